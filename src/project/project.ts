@@ -1,0 +1,53 @@
+export interface TableOptions {
+  /** Columns that identify a row, where the source does not say. */
+  readonly key?: readonly string[];
+}
+
+interface SourceSettings {
+  /** Patterns of `schema.table` or `table`, with `*`. Absent means all. */
+  readonly tables?: readonly string[];
+  readonly exclude?: readonly string[];
+  /** By `table` or `schema.table`. */
+  readonly options: Readonly<Record<string, TableOptions>>;
+}
+
+export interface PostgresSettings extends SourceSettings {
+  readonly type: 'postgres';
+  readonly url: string;
+  /** A publication that an administrator keeps. Absent, Freshet creates its own. */
+  readonly publication?: string;
+}
+
+export interface ChangesSettings extends SourceSettings {
+  readonly type: 'changes';
+  readonly path: string;
+  readonly schema: string;
+  readonly snapshot?: string;
+}
+
+export interface ModelConfig {
+  /** `incremental` makes a `full` stage an error; `full` always recomputes. */
+  readonly refresh?: 'auto' | 'incremental' | 'full';
+  /** The model may be this far behind, and runs no more often. */
+  readonly lagMs?: number;
+}
+
+export interface ModelFile {
+  readonly name: string;
+  /** From the project's folder. */
+  readonly path: string;
+  /** Its first folder under models/, if any. */
+  readonly layer: string | undefined;
+  /** With its template rendered. */
+  readonly sql: string;
+  readonly config: ModelConfig;
+}
+
+export interface Project {
+  readonly dir: string;
+  readonly name: string;
+  /** The zone in which models read and write local times. */
+  readonly timeZone: string;
+  readonly sources: Readonly<Record<string, PostgresSettings | ChangesSettings>>;
+  readonly models: readonly ModelFile[];
+}

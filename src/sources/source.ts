@@ -1,0 +1,114 @@
+import type { Problem } from '../support/errors.ts';
+import type { Reporter } from '../support/reporter.ts';
+
+/** A point between two of a source's transactions. Only that source reads it; users see it in `status`. */
+export type Position = string;
+
+export interface SourceColumn {
+  readonly name: string;
+  /** The DuckDB type that it is stored as. */
+  readonly type: string;
+  /** DuckDB SQL that turns the column's `text` into its type, where a plain cast is not right. Must fail, not round. */
+  readonly decode?: (text: string) => string;
+}
+
+export interface SourceTable {
+  /** Where it appears in the warehouse: `schema.name`. */
+  readonly schema: string;
+  readonly name: string;
+  readonly columns: readonly SourceColumn[];
+  /** Columns that identify a row and are never NULL. With none, rows may repeat, and deletes carry the whole row. */
+  readonly key: readonly string[];
+  /** Set when the table cannot be followed. It is paused and gets no events; the other tables run. */
+  readonly problem?: Problem;
+}
+
+/** Takes one table's events. A call that starts an event leaves every column NULL until it is set. */
+export interface TableWriter {
+  /** Starts a row that replaces any with its key. Without a key it is one more row. */
+  upsert(): void;
+  /** Starts a delete. Set the key's columns or, without a key, all of them. */
+  delete(): void;
+  /** Starts a row whose key changed. The event just before it must be the delete of its old key. */
+  move(): void;
+  /** Removes every row. Takes no values. */
+  truncate(): void;
+  setText(column: number, text: string): void;
+  /** UTF-8. The bytes must not be overwritten afterwards. */
+  setBytes(column: number, bytes: Buffer, start: number, end: number): void;
+  /** The source left the value out because it is the same as before. Needs a key, and is not for the key's columns. */
+  setUnchanged(column: number): void;
+}
+
+/** Takes a source's transactions, in commit order. Events become visible together, at the next `commit`. */
+export interface ChangeWriter {
+  /** `table` is one of those that were passed along with this writer. */
+  table(table: SourceTable): TableWriter;
+  /** Gives the commit time of the events that follow, in microseconds since 1970. Left out, it is their arrival. */
+  begin(committedAt: number): void;
+  /** Ends a transaction. With no events it only advances the position. */
+  commit(position: Position): void;
+  /**
+   * Resolves when there is room for more. Await it between events, even inside a transaction, after every 64 kB or
+   * so of input: ticks share this thread, and wait while it decodes.
+   */
+  room(): Promise<void>;
+  /** Says that everything the source had committed when `follow` was called has been passed to `commit`. */
+  caughtUp(): void;
+}
+
+/** Takes the first copy of a source's tables, which replaces whatever they held. Keys must not repeat. */
+export interface SnapshotWriter extends Pick<ChangeWriter, 'table' | 'room'> {
+  /**
+   * Gives a table's rows as a DuckDB SELECT over files, instead of as events: one VARCHAR column for each of the
+   * table's, in order. `place` names the file in errors.
+   */
+  load(table: SourceTable, select: string, place: string): void;
+}
+
+/** One result of `freshet check`. */
+export interface Finding extends Problem {
+  readonly level: 'ok' | 'warning' | 'error';
+  /** What was checked, such as "source shop". */
+  readonly subject: string;
+}
+
+/**
+ * Thrown by `follow` when the stream cannot continue from the mirror: the log is gone, or the tables are no longer as
+ * described. The runtime reports the message, describes the source again and takes a new snapshot.
+ */
+export class SnapshotNeeded extends Error {
+  override readonly name: string = 'SnapshotNeeded';
+}
+
+/**
+ * The runtime calls `describe`, then `snapshot` if it has no position or the tables differ from those it stored, then
+ * `follow`. On an error it drops whatever is not yet durable and starts again from `describe`, with back-off, so a
+ * source has no reconnecting of its own. A `FreshetError` says that the user must act: it ends `run --once`, and is
+ * shown by `status` while `run` keeps trying. Whole transactions that were written before an error are still applied.
+ */
+export interface Source {
+  /** Tests the connection, rights and tables, changing nothing. */
+  check(): Promise<Finding[]>;
+  /** Lists the tables, changing nothing. */
+  describe(): Promise<SourceTable[]>;
+  /** Copies the tables at one point, and returns it. An interrupted attempt must not get in the way of the next. */
+  snapshot(tables: readonly SourceTable[], into: SnapshotWriter, signal: AbortSignal): Promise<Position>;
+  /** Writes every transaction after `from`, exactly once, until `signal` aborts; then releases everything and resolves. */
+  follow(tables: readonly SourceTable[], from: Position, into: ChangeWriter, signal: AbortSignal): Promise<void>;
+  /** Called while following, once everything up to `position` is durable. The last call precedes the abort. */
+  acknowledge(position: Position): void;
+}
+
+export interface SourceContext {
+  /** The source's name in freshet.yaml. */
+  readonly name: string;
+  /** Relative paths start here. */
+  readonly projectDir: string;
+  readonly projectName: string;
+  /** Twelve hex digits, fixed when the store is created. Absent during a `check` before the first run. */
+  readonly storeId: string | undefined;
+  readonly reporter: Reporter;
+  /** Runs statements in a throwaway in-memory DuckDB, and returns the rows of the last, as text. */
+  readonly scratchQuery: (sql: string) => Promise<(string | null)[][]>;
+}

@@ -1,0 +1,34 @@
+/** Something the user can put right. The message names the cause, `place` where it is, and `hint` the remedy. */
+export class FreshetError extends Error {
+  override readonly name: string = 'FreshetError';
+  readonly place: string | undefined;
+  readonly hint: string | undefined;
+
+  constructor(message: string, details: { place?: string; hint?: string; cause?: unknown } = {}) {
+    super(message, { cause: details.cause });
+    this.place = details.place;
+    this.hint = details.hint;
+  }
+}
+
+/** An error as plain data, to store or to send. */
+export interface Problem {
+  readonly message: string;
+  readonly place?: string;
+  readonly hint?: string;
+}
+
+export function toProblem(error: unknown): Problem {
+  if (error instanceof FreshetError) return { message: error.message, place: error.place, hint: error.hint };
+  return { message: error instanceof Error ? error.message : String(error) };
+}
+
+export function describeProblem({ message, place, hint }: Problem): string {
+  return `${place ? `${place}: ` : ''}${message}${hint ? `\n  hint: ${hint}` : ''}`;
+}
+
+/** For a value that Freshet's own invariants guarantee. */
+export function present<T>(value: T | undefined | null, what: string): T {
+  if (value === undefined || value === null) throw new Error(`Internal fault: ${what} is missing`);
+  return value;
+}
