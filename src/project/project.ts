@@ -3,7 +3,7 @@ export interface TableOptions {
   readonly key?: readonly string[];
 }
 
-interface SourceSettings {
+export interface SourceSettings {
   /** Patterns of `schema.table` or `table`, with `*`. Absent means all. */
   readonly tables?: readonly string[];
   readonly exclude?: readonly string[];

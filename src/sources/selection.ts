@@ -1,0 +1,26 @@
+import type { SourceSettings, TableOptions } from '../project/project.ts';
+
+/** Whether `tables` and `exclude` let a source's table into the warehouse. */
+export function isSelected(settings: SourceSettings, schema: string, table: string): boolean {
+  const matches = (pattern: string): boolean => {
+    const expression = globExpression(pattern);
+    return expression.test(pattern.includes('.') ? `${schema}.${table}` : table) || pattern === table;
+  };
+  return (settings.tables?.some(matches) ?? true) && !settings.exclude?.some(matches);
+}
+
+/** A table's options. Those under `schema.table` win over those under `table`. */
+export function optionsFor({ options }: SourceSettings, schema: string, table: string): TableOptions {
+  const under = (name: string): TableOptions | undefined => (Object.hasOwn(options, name) ? options[name] : undefined);
+  return { ...under(table), ...under(`${schema}.${table}`) };
+}
+
+/** The warehouse schema that holds the tables of a source's `schema`. */
+export function warehouseSchema(sourceName: string, schema: string): string {
+  return schema === 'public' ? sourceName : `${sourceName}_${schema}`;
+}
+
+function globExpression(pattern: string): RegExp {
+  const literals = pattern.split('*').map((literal) => literal.replace(/[\\^$.+?()[\]{}|]/g, '\\$&'));
+  return new RegExp(`^${literals.join('.*')}$`, 's');
+}
