@@ -1,4 +1,6 @@
 import type { SourceSettings, TableOptions } from '../project/project.ts';
+import { isReservedSchema } from '../project/reserved.ts';
+import { FreshetError } from '../support/errors.ts';
 
 /** Whether `tables` and `exclude` let a source's table into the warehouse. */
 export function isSelected(settings: SourceSettings, schema: string, table: string): boolean {
@@ -17,7 +19,12 @@ export function optionsFor({ options }: SourceSettings, schema: string, table: s
 
 /** The warehouse schema that holds the tables of a source's `schema`. */
 export function warehouseSchema(sourceName: string, schema: string): string {
-  return schema === 'public' ? sourceName : `${sourceName}_${schema}`;
+  const name = schema === 'public' ? sourceName : `${sourceName}_${schema}`;
+  if (!isReservedSchema(name)) return name;
+  throw new FreshetError(`The tables of schema "${schema}" would appear in "${name}", which is reserved`, {
+    place: `source ${sourceName}`,
+    hint: `Rename the source in freshet.yaml, or exclude ${schema}.*.`,
+  });
 }
 
 function globExpression(pattern: string): RegExp {

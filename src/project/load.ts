@@ -1,0 +1,18 @@
+import { findProjectDir } from './find.ts';
+import { readModels } from './model-files.ts';
+import type { Project } from './project.ts';
+import { readSettings } from './settings-file.ts';
+
+export { findProjectDir };
+
+export interface LoadOptions {
+  /** Leaves unset variables as written, for commands that contact no source. */
+  readonly allowMissingEnv?: boolean;
+}
+
+/** Reads freshet.yaml and the models. Throws a `FreshetError` that names the file and line of the first fault. */
+export async function loadProject(projectDir: string, { allowMissingEnv = false }: LoadOptions = {}): Promise<Project> {
+  const dir = findProjectDir(projectDir);
+  const { name, time_zone: timeZone, sources } = await readSettings(dir, allowMissingEnv);
+  return { dir, name, timeZone, sources, models: await readModels(dir, Object.keys(sources)) };
+}

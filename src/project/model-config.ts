@@ -1,0 +1,47 @@
+import { FreshetError } from '../support/errors.ts';
+import { suggest } from './nearest.ts';
+import type { ModelConfig } from './project.ts';
+
+const REFRESH_MODES = ['auto', 'incremental', 'full'] as const;
+
+/** dbt settings that say how to store or describe a model, and cannot change its rows. */
+const IGNORED_KEYS = new Set(
+  `access cluster_by contract database description dist docs file_format full_refresh group incremental_strategy
+  indexes materialized meta on_configuration_change on_schema_change partition_by persist_docs schema sort tags
+  transient unique_key`.split(/\s+/),
+);
+
+const DURATION_UNITS: readonly (readonly [RegExp, number])[] = [
+  [/^(ms|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+];
+
+/** What one argument of `config()` sets. */
+export function readConfigEntry(key: string, value: unknown): ModelConfig {
+  if (key === 'refresh') return { refresh: readRefresh(value) };
+  if (key === 'lag') return { lagMs: readLag(value) };
+  if (IGNORED_KEYS.has(key) || (key === 'enabled' && value === true)) return {};
+  throw new FreshetError(`config() does not take "${key}"`, {
+    hint: suggest(key, ['refresh', 'lag', 'materialized'], 'Remove it. The settings are refresh and lag.'),
+  });
+}
+
+function readRefresh(value: unknown): ModelConfig['refresh'] {
+  const mode = REFRESH_MODES.find((candidate) => candidate === value);
+  if (mode) return mode;
+  throw new FreshetError(`refresh cannot be "${String(value)}"`, {
+    hint: suggest(String(value), REFRESH_MODES, `Use one of ${REFRESH_MODES.join(', ')}.`),
+  });
+}
+
+function readLag(value: unknown): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]+)$/.exec(String(value)) ?? [];
+  const unitMs = DURATION_UNITS.find(([spelling]) => spelling.test(unit))?.[1];
+  if (unitMs) return Math.round(Number(amount) * unitMs);
+  throw new FreshetError(`lag cannot be "${String(value)}"`, {
+    hint: "Give a number and a unit (ms, s, m, h or d) in quotes, as in lag='5m'.",
+  });
+}
