@@ -1,0 +1,36 @@
+import { epochShift } from './pgoutput.ts';
+import type { Lsn } from './position.ts';
+
+/** Tells the server how far the stream has come. It gives up log only as far as what was acknowledged. */
+export class Feedback {
+  /** Zero means "nothing to say" to the server. */
+  #durable: Lsn = 0n;
+  #link: { readonly send: (message: Buffer) => void; readonly received: () => Lsn } | undefined;
+
+  connect(send: (message: Buffer) => void, received: () => Lsn): void {
+    this.#link = { send, received };
+  }
+
+  disconnect(): void {
+    this.#link = undefined;
+  }
+
+  acknowledge(lsn: Lsn): void {
+    if (lsn <= this.#durable) return;
+    this.#durable = lsn;
+    this.report();
+  }
+
+  /** Sends a standby status update. */
+  report({ wantsReply = false }: { wantsReply?: boolean } = {}): void {
+    if (!this.#link) return;
+    const message = Buffer.alloc(34);
+    message.write('r');
+    message.writeBigUInt64BE(this.#link.received(), 1);
+    message.writeBigUInt64BE(this.#durable, 9);
+    message.writeBigUInt64BE(this.#durable, 17);
+    message.writeBigInt64BE(BigInt(Date.now() * 1000 - epochShift), 25);
+    message.writeUInt8(wantsReply ? 1 : 0, 33);
+    this.#link.send(message);
+  }
+}

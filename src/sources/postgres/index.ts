@@ -1,0 +1,35 @@
+import type { PostgresSettings } from '../../project/project.ts';
+import type { Source, SourceContext } from '../source.ts';
+import { check } from './check.ts';
+import { Feedback } from './feedback.ts';
+import { follow } from './follow.ts';
+import { originOf } from './origin.ts';
+import { parsePosition } from './position.ts';
+import { withSession } from './session.ts';
+import { takeSnapshot } from './snapshot.ts';
+import { defaultHeartbeat, type Heartbeat } from './stream.ts';
+import { survey } from './survey.ts';
+
+/** Follows a PostgreSQL database by logical replication. */
+export function createPostgresSource(
+  settings: PostgresSettings,
+  context: SourceContext,
+  heartbeat: Heartbeat = defaultHeartbeat,
+): Source {
+  const origin = originOf(settings, context);
+  let feedback: Feedback | undefined;
+  return {
+    check: () => check(origin),
+    describe: () =>
+      withSession(origin, {}, async (session) =>
+        (await survey(session, origin)).tables.map((table) => table.described),
+      ),
+    snapshot: (tables, into, signal) => takeSnapshot(origin, tables, into, signal),
+    follow(tables, from, into, signal): Promise<void> {
+      // Each attempt starts afresh: an earlier acknowledgement may belong to another slot, or another server.
+      feedback = new Feedback();
+      return follow(origin, { tables, from, into, feedback, heartbeat }, signal);
+    },
+    acknowledge: (position) => feedback?.acknowledge(parsePosition(position).lsn),
+  };
+}

@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import type { PostgresSettings } from '../../project/project.ts';
+import type { SourceContext } from '../source.ts';
+
+/** One configured source, and the names of what it keeps on the server. */
+export interface Origin {
+  readonly settings: PostgresSettings;
+  readonly context: SourceContext;
+  /** Names the source in errors. */
+  readonly place: string;
+  readonly slot: string;
+  readonly publication: string;
+  readonly ownsPublication: boolean;
+  /** What to call a publication that an administrator has yet to create. */
+  readonly suggestedPublication: string;
+}
+
+export const namePrefix = 'freshet_';
+
+export function originOf(settings: PostgresSettings, context: SourceContext): Origin {
+  // A slot's name is at most 63 of [a-z0-9_]. The digest keeps apart sources whose names this makes alike.
+  const readable = `${context.projectName}_${context.name}`.toLowerCase().replace(/[^a-z0-9]+/g, '_');
+  const stem = namePrefix + readable.slice(0, 35);
+  const slot = `${stem}_${context.storeId ?? 'new'}_${digest(context.name).slice(0, 6)}`;
+  return {
+    settings,
+    context,
+    place: `source ${context.name}`,
+    slot,
+    publication: settings.publication ?? slot,
+    ownsPublication: settings.publication === undefined,
+    suggestedPublication: settings.publication ?? stem,
+  };
+}
+
+export function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12);
+}

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FreshetError, type Problem } from '../../support/errors.ts';
+import { SnapshotNeeded } from '../source.ts';
+import { codeOf } from './errors.ts';
+import { namePrefix, type Origin } from './origin.ts';
+import { formatLsn, type Lsn, parseLsn } from './position.ts';
+import { forAdministrator } from './server.ts';
+import type { Session } from './session.ts';
+
+export interface Slot {
+  readonly name: string;
+  /** The process that is streaming from it. */
+  readonly holder: number | null;
+  readonly confirmed: string | null;
+  /** It can no longer deliver this database's changes. */
+  readonly isLost: boolean;
+  /** The log that it keeps on the server, such as "16 MB". */
+  readonly retained: string | null;
+}
+
+const graceMs = 500;
+const patienceMs = 10_000;
+
+/** Every Freshet slot on the server. */
+export function readSlots(session: Session): Promise<Slot[]> {
+  return session.rows(
+    `select slot_name as name, active_pid as holder, confirmed_flush_lsn as confirmed,
+      coalesce(wal_status = 'lost' or restart_lsn is null or database <> current_database()
+        or to_jsonb(s) ->> 'conflicting' = 'true' or to_jsonb(s) ->> 'invalidation_reason' is not null, false) as "isLost",
+      pg_size_pretty(
+        case when pg_is_in_recovery() then pg_last_wal_replay_lsn() else pg_current_wal_lsn() end - restart_lsn
+      ) as retained
+    from pg_replication_slots s where starts_with(slot_name, $1) order by slot_name`,
+    [namePrefix],
+  );
+}
+
+/** Slots of other stores, or of deleted ones, that keep log while nothing reads them. */
+export function idleSlotProblems(slots: readonly Slot[], origin: Origin): Problem[] {
+  return slots
+    .filter((slot) => slot.name !== origin.slot && slot.holder === null && slot.retained !== null)
+    .map(({ name, retained }) => ({
+      message: `Nothing is reading the slot ${name}, which keeps ${retained} of log on the server and will keep more`,
+      hint: forAdministrator(
+        [`SELECT pg_drop_replication_slot('${name}')`, `DROP PUBLICATION IF EXISTS ${name}`],
+        'But not if its warehouse will run again.',
+      ),
+    }));
+}
+
+/**
+ * Returns the slot once nobody holds it. Only one process can have the store open, so a holder serves a predecessor,
+ * and the server could take minutes to notice that it is gone.
+ */
+async function freeSlot(session: Session, origin: Origin): Promise<Slot | undefined> {
+  for (let waitedMs = 0; ; waitedMs += 50) {
+    const slot = (await readSlots(session)).find(({ name }) => name === origin.slot);
+    if (!slot?.holder) return slot;
+    const held = new FreshetError(`The slot ${slot.name} is held by server process ${slot.holder}`, {
+      place: origin.place,
+      hint: forAdministrator([`SELECT pg_terminate_backend(${slot.holder})`]),
+    });
+    if (waitedMs >= patienceMs) throw held;
+    if (waitedMs >= graceMs) {
+      await session
+        .rows('select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1', [slot.name])
+        .catch((error: unknown) => {
+          throw codeOf(error) === '42501' ? held : error;
+        });
+    }
+    await sleep(50);
+  }
+}
+
+export async function dropSlot(session: Session, origin: Origin): Promise<void> {
+  if (await freeSlot(session, origin)) await session.rows('select pg_drop_replication_slot($1)', [origin.slot]);
+}
+
+/** The snapshot shows the database at `lsn`. It can be adopted until `replication` runs another command. */
+export async function createSlot(replication: Session, origin: Origin): Promise<{ lsn: Lsn; snapshot: string }> {
+  const created = await replication.row<{ consistent_point: string; snapshot_name: string }>(
+    `CREATE_REPLICATION_SLOT ${origin.slot} LOGICAL pgoutput EXPORT_SNAPSHOT`,
+  );
+  return { lsn: parseLsn(created.consistent_point), snapshot: created.snapshot_name };
+}
+
+/** Makes sure that the slot is free, and still has every change after `from`. */
+export async function claimSlot(session: Session, origin: Origin, from: Lsn): Promise<void> {
+  const slot = await freeSlot(session, origin);
+  if (!slot?.confirmed) throw new SnapshotNeeded(`The slot ${origin.slot} is gone`);
+  if (slot.isLost) throw new SnapshotNeeded(`The slot ${origin.slot} has been invalidated`);
+  // The server would start from its own position without a word, skipping the changes between.
+  if (parseLsn(slot.confirmed) > from) {
+    throw new SnapshotNeeded(`The slot ${origin.slot} is at ${slot.confirmed}, past the mirror's ${formatLsn(from)}`);
+  }
+}
+
+export async function identifySystem(replication: Session): Promise<string> {
+  return (await replication.row<{ systemid: string }>('IDENTIFY_SYSTEM')).systemid;
+}
