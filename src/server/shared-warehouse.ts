@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Explanation, QueryResult, RunOptions, Status, Verification, Warehouse } from '../runtime/warehouse.ts';
+import { FreshetError, StoreLocked } from '../support/errors.ts';
+import type { Reporter } from '../support/reporter.ts';
+import { remoteService, Unreachable } from './client.ts';
+import { type HeldStore, holdStore } from './held-store.ts';
+import type { Service } from './protocol.ts';
+
+/** A holder is locked but silent while it opens the store, which can mean replaying its log, and while it closes it. */
+const SILENT_HOLDER_WAIT_MS = 15_000;
+/** How long `run` waits for a process that only reads. */
+const READER_WAIT_MS = 30_000;
+const RETRY_MS = 40;
+
+/**
+ * A warehouse that any number of processes can open, though only one can hold its store. That one serves the others;
+ * when it goes, the next to be called on takes the store over.
+ */
+export class SharedWarehouse implements Warehouse {
+  readonly #dir: string;
+  readonly #reporter: Reporter;
+  readonly #remote: Service;
+  #held: HeldStore | undefined;
+  #taking: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  private constructor(dir: string, reporter: Reporter) {
+    this.#dir = dir;
+    this.#reporter = reporter;
+    this.#remote = remoteService(dir);
+  }
+
+  static async open(dir: string, reporter: Reporter): Promise<Warehouse> {
+    const warehouse = new SharedWarehouse(dir, reporter);
+    await warehouse.#ask((service) => service.holder());
+    return warehouse;
+  }
+
+  async run(options: RunOptions = {}): Promise<void> {
+    const deadline = performance.now() + READER_WAIT_MS;
+    for (let attempt = 0; ; attempt++) {
+      const { pid, running } = await this.#ask((service) => service.holder());
+      if (this.#held) return this.#held.run(options);
+      if (running) {
+        throw new FreshetError(`Process ${pid} is already running this warehouse`, {
+          place: this.#dir,
+          hint: 'Stop it first. query, status, explain and verify work while it runs.',
+        });
+      }
+      if (performance.now() > deadline) {
+        throw new FreshetError(`Process ${pid} has kept the store open for ${READER_WAIT_MS / 1000} s`, {
+          place: this.#dir,
+          hint: 'Let it finish, or have it close the warehouse, then run again.',
+        });
+      }
+      if (attempt === 0) this.#reporter.info(`Waiting for process ${pid} to finish reading the store`);
+      await sleep(RETRY_MS);
+      if (options.signal?.aborted || this.#closing) return;
+    }
+  }
+
+  query(...args: Parameters<Warehouse['query']>): Promise<QueryResult> {
+    return this.#ask((service) => service.query(...args));
+  }
+
+  status(): Promise<Status> {
+    return this.#ask((service) => service.status());
+  }
+
+  explain(model?: string): Promise<Explanation[]> {
+    return this.#ask((service) => service.explain(model));
+  }
+
+  verify(models?: readonly string[]): Promise<Verification[]> {
+    return this.#ask((service) => service.verify(models));
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.allSettled([this.#taking]).then(() => this.#held?.close());
+    return this.#closing;
+  }
+
+  /** Asks the store's holder, and becomes the holder if there is none. */
+  async #ask<T>(question: (service: Service) => Promise<T>): Promise<T> {
+    let deadline: number | undefined;
+    for (;;) {
+      if (this.#closing) throw new FreshetError('The warehouse is closed', { hint: 'Open it again.' });
+      if (this.#held) return question(this.#held);
+      try {
+        return await question(this.#remote);
+      } catch (error) {
+        if (!(error instanceof Unreachable)) throw error;
+      }
+      deadline ??= performance.now() + SILENT_HOLDER_WAIT_MS;
+      try {
+        await this.#take();
+      } catch (error) {
+        if (!(error instanceof StoreLocked) || performance.now() > deadline) throw error;
+        await sleep(RETRY_MS);
+      }
+    }
+  }
+
+  async #take(): Promise<void> {
+    if (this.#held || this.#closing) return;
+    this.#taking ??= holdStore(this.#dir, this.#reporter)
+      .then((held) => {
+        this.#held = held;
+      })
+      .finally(() => {
+        this.#taking = undefined;
+      });
+    await this.#taking;
+  }
+}
