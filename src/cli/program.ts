@@ -1,0 +1,84 @@
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { EXIT, type ExitStatus, FORMATS } from './command.ts';
+
+/** Each command's code is imported when it runs, so that `--help` and a query through the socket start quickly. */
+export function createProgram(): Command {
+  const { version } = createRequire(import.meta.url)('freshet-warehouse/package.json') as { version: string };
+  const program = new Command('freshet')
+    .description('A real-time data warehouse: ordinary SQL models, kept exact as your databases change.')
+    .version(version)
+    .option('--project <dir>', "the project's folder (default: the current one)")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('(add --help for usage)')
+    .exitOverride();
+
+  const printing = (name: string): Command =>
+    program
+      .command(name)
+      .addOption(new Option('--format <format>', 'how to print the results').choices(FORMATS).default('table'));
+
+  define(
+    printing('demo')
+      .description('watch a simulated marketplace and its live warehouse')
+      .option('--postgres <url>', 'go through real replication, in a schema of its own in this database')
+      .option('--seconds <n>', 'how long to run (default: until Ctrl-C on a terminal, otherwise 5)', upTo(86_400))
+      .option('--rate <n>', 'row changes a second', upTo(50_000), 2000),
+    async (command) => (await import('./commands/demo.ts')).demo(command.optsWithGlobals()),
+  );
+  define(
+    program
+      .command('init')
+      .description('create a project')
+      .argument('[dir]', 'where (default: here)')
+      .option('--from <url>', 'follow this PostgreSQL database instead of sample files'),
+    async (command) => (await import('./commands/init.ts')).init(command.args[0], command.optsWithGlobals()),
+  );
+  define(
+    printing('check').description('test configuration, connections, rights and models, changing nothing'),
+    async (command) => (await import('./commands/check.ts')).check(command.optsWithGlobals()),
+  );
+  define(
+    program
+      .command('run')
+      .description('follow the sources and keep the models current')
+      .option('--once', 'catch up to now, then exit'),
+    async (command) => (await import('./commands/run.ts')).run(command.optsWithGlobals()),
+  );
+  define(
+    printing('query')
+      .description('read the warehouse, whether or not it is running')
+      .argument('<sql>', 'one SELECT, or - to read it from standard input'),
+    async (command) => (await import('./commands/query.ts')).query(command.processedArgs[0], command.optsWithGlobals()),
+  );
+  define(
+    printing('status').description('show the state, position, lag and rows of each source, table and model'),
+    async (command) => (await import('./commands/status.ts')).status(command.optsWithGlobals()),
+  );
+  define(
+    printing('explain').description('show how each model is maintained, and why').argument('[model]', 'only this one'),
+    async (command) => (await import('./commands/explain.ts')).explain(command.args[0], command.optsWithGlobals()),
+  );
+  define(
+    printing('verify')
+      .description('compare models with their SQL run from scratch')
+      .argument('[model...]', 'only these'),
+    async (command) => (await import('./commands/verify.ts')).verify(command.args, command.optsWithGlobals()),
+  );
+  return program;
+}
+
+function define(command: Command, perform: (command: Command) => Promise<ExitStatus>): void {
+  command.action(async () => {
+    const status = await perform(command);
+    if (status !== EXIT.done) process.exitCode = status;
+  });
+}
+
+function upTo(most: number): (text: string) => number {
+  return (text) => {
+    const value = Number(text);
+    if (value > 0 && value <= most) return value;
+    throw new InvalidArgumentError(`Give a number above 0 and at most ${most}.`);
+  };
+}
