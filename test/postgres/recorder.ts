@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import { onTestFinished } from 'vitest';
+import type { PostgresSettings } from '../../src/project/project.ts';
+import { createPostgresSource } from '../../src/sources/postgres/index.ts';
+import type { Heartbeat } from '../../src/sources/postgres/stream.ts';
+import type { ChangeWriter, SnapshotWriter, SourceTable, TableWriter } from '../../src/sources/source.ts';
+import { silentReporter } from '../../src/support/reporter.ts';
+
+export const unchanged = Symbol('unchanged');
+
+/** The kind, the table, then each column's text. */
+type Event = (string | null | typeof unchanged)[];
+
+/** Keeps what a source writes, as it was written. */
+export class Recorder implements ChangeWriter, SnapshotWriter {
+  readonly transactions: Event[][] = [];
+  readonly commitTimes: number[] = [];
+  uncommitted: Event[] = [];
+  position: string | undefined;
+  readonly whenCaughtUp: Promise<void>;
+  caughtUp = () => {};
+  room = () => Promise.resolve();
+
+  constructor() {
+    this.whenCaughtUp = new Promise((resolve) => {
+      this.caughtUp = resolve;
+    });
+  }
+
+  get events() {
+    return this.transactions.flat();
+  }
+
+  table(table: SourceTable): TableWriter {
+    let event: Event;
+    const start = (kind: string) => () => {
+      event = [kind, table.name, ...(kind === 'truncate' ? [] : table.columns.map(() => null))];
+      this.uncommitted.push(event);
+    };
+    const set = (column: number, value: Event[number]) => void event.splice(column + 2, 1, value);
+    return {
+      upsert: start('upsert'),
+      delete: start('delete'),
+      move: start('move'),
+      truncate: start('truncate'),
+      setText: set,
+      setBytes: (column, bytes, from, to) => set(column, bytes.toString('utf8', from, to)),
+      setUnchanged: (column) => set(column, unchanged),
+    };
+  }
+
+  begin(committedAt: number) {
+    this.commitTimes.push(committedAt);
+  }
+
+  commit(position: string) {
+    if (this.uncommitted.length > 0) this.transactions.push(this.uncommitted);
+    this.uncommitted = [];
+    this.position = position;
+  }
+
+  load(): never {
+    throw new Error('The postgres source loads no files');
+  }
+}
+
+export function sourceAt(url: string, settings: Partial<PostgresSettings> = {}, heartbeat?: Heartbeat) {
+  const warnings: string[] = [];
+  const context = {
+    name: 'shop',
+    projectDir: '.',
+    projectName: 'Test project',
+    storeId: randomBytes(6).toString('hex'),
+    reporter: { ...silentReporter, warn: (message: string) => void warnings.push(message) },
+    scratchQuery: () => Promise.reject(new Error('The postgres source needs no DuckDB')),
+  };
+  return { ...createPostgresSource({ type: 'postgres', url, options: {}, ...settings }, context, heartbeat), warnings };
+}
+
+/** Describes and copies a source, as the runtime would, and offers ways to go on from there. */
+export async function copied(source: ReturnType<typeof sourceAt>) {
+  const tables = await source.describe();
+  const copy = new Recorder();
+  const start = await source.snapshot(tables, copy, new AbortController().signal);
+
+  function follow(from = start, into = new Recorder()) {
+    const controller = new AbortController();
+    const ended = source.follow(tables, from, into, controller.signal);
+    const stop = () => {
+      controller.abort();
+      return ended;
+    };
+    ended.catch(() => {});
+    onTestFinished(() => stop().catch(() => {}));
+    return { into, ended, stop, caughtUp: () => Promise.race([into.whenCaughtUp, ended]) };
+  }
+
+  /** Returns only what had been written at the moment when the source said that it was caught up. */
+  async function catchUp(from = start) {
+    const into = new Recorder();
+    const say = into.caughtUp;
+    let seen: Event[][] = [];
+    into.caughtUp = () => {
+      seen = [...into.transactions];
+      say();
+    };
+    const following = follow(from, into);
+    await following.caughtUp();
+    await following.stop();
+    return { transactions: seen, events: seen.flat(), position: into.position ?? from, commitTimes: into.commitTimes };
+  }
+
+  return { source, tables, rows: copy.uncommitted, start, follow, catchUp };
+}

@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { SnapshotNeeded } from '../../src/sources/source.ts';
+import { postgresIsMissing } from '../support/postgres.ts';
+import { eventually, expectSlotToPass, usePostgres } from './database.ts';
+import { startProxy } from './proxy.ts';
+import { copied, Recorder, sourceAt } from './recorder.ts';
+
+const table = 'create table t (id int primary key)';
+const lsnOf = (position: string) => position.split('@')[0];
+const snapshotNeeded = (reason: RegExp) => ({ name: SnapshotNeeded.name, message: expect.stringMatching(reason) });
+
+describe.skipIf(postgresIsMissing())('the slot of a PostgreSQL source', () => {
+  const { database } = usePostgres();
+
+  test('a change that was received but not acknowledged comes again; one before the position does not', async () => {
+    const db = await database(table);
+    const { start, catchUp } = await copied(sourceAt(db.url));
+    await db.run('insert into t values (1)');
+    const first = await catchUp();
+    await db.run('insert into t values (2)');
+    expect((await db.slot()).confirmed_flush_lsn).toBe(lsnOf(start));
+    expect((await catchUp()).events).toEqual([
+      ['upsert', 't', '1'],
+      ['upsert', 't', '2'],
+    ]);
+    expect((await catchUp(first.position)).events).toEqual([['upsert', 't', '2']]);
+  });
+
+  test('an acknowledgement just before the abort reaches the server, and the slot is let go', async () => {
+    const db = await database(table);
+    const { source, follow } = await copied(sourceAt(db.url));
+    await db.run('insert into t values (1)');
+    const following = follow();
+    await following.caughtUp();
+    const { position } = following.into;
+    source.acknowledge(position);
+    await following.stop();
+    expect(await db.slot()).toMatchObject({ confirmed_flush_lsn: lsnOf(position), active: false });
+  });
+
+  test('being caught up includes asynchronous commits, and does not wait for an open transaction', async () => {
+    const db = await database(table);
+    const { start, catchUp } = await copied(sourceAt(db.url));
+    await (await db.connect()).query('begin; insert into t values (0)');
+    let position = start;
+    for (const id of ['1', '2', '3']) {
+      await db.run(`set local synchronous_commit = off; insert into t values (${id})`);
+      const caught = await catchUp(position);
+      expect(caught.events).toEqual([['upsert', 't', id]]);
+      position = caught.position;
+    }
+    expect((await catchUp(position)).events).toEqual([]);
+  });
+
+  test('while there is no room it stops reading, keeps answering, and then loses nothing', async () => {
+    const db = await database(table);
+    const { follow } = await copied(sourceAt(db.url, {}, { everyMs: 20, misses: 25 }));
+    await db.run('insert into t select generate_series(1, 30000)');
+    const into = new Recorder();
+    let makeRoom = () => {};
+    const room = new Promise<void>((resolve) => {
+      makeRoom = resolve;
+    });
+    into.room = () => room;
+    const following = follow(undefined, into);
+    await eventually(() => expect(into.uncommitted.length).toBeGreaterThan(0));
+    await sleep(800);
+    const now = await db.value('select clock_timestamp()::text');
+    await eventually(async () =>
+      expect(await db.value('select reply_time > $1 from pg_stat_replication', [now])).toBe(true),
+    );
+    expect(into.uncommitted.length).toBeLessThan(3000);
+    makeRoom();
+    await following.caughtUp();
+    expect(into.transactions.map((events) => events.length)).toEqual([30000]);
+  });
+
+  test('a silent connection is given up, and the walsender left behind does not block the next', async () => {
+    const db = await database(table);
+    const proxy = await startProxy(db.url);
+    const { follow, catchUp } = await copied(sourceAt(proxy.url, {}, { everyMs: 20, misses: 25 }));
+    await db.run('insert into t values (1)');
+    const following = follow();
+    await following.caughtUp();
+    proxy.freeze();
+    await expect(following.ended).rejects.toThrow('stopped answering');
+    expect((await db.slot()).active).toBe(true);
+    expect((await catchUp()).events).toEqual([['upsert', 't', '1']]);
+  });
+
+  test('an interrupted copy leaves no slot, and a waiting one can be aborted', async () => {
+    const db = await database(`${table}; insert into t select generate_series(1, 100000)`);
+    const source = sourceAt(db.url);
+    const tables = await source.describe();
+    const midway = new AbortController();
+    const into = Object.assign(new Recorder(), { room: async () => midway.abort() });
+    await expect(source.snapshot(tables, into, midway.signal)).rejects.toThrow('aborted');
+    expect(await db.slot()).toBeUndefined();
+
+    await (await db.connect()).query('begin; select txid_current()');
+    const waiting = new AbortController();
+    const attempt = source.snapshot(tables, new Recorder(), waiting.signal);
+    await eventually(async () => expect(await db.slot()).toBeDefined());
+    waiting.abort();
+    await expect(attempt).rejects.toThrow('aborted');
+    expect(await db.slot()).toBeUndefined();
+  });
+
+  test('a table truncated while an earlier one is copied fails the copy, instead of looking empty', async () => {
+    const db = await database(
+      `create table a (id int primary key); ${table}; insert into a values (1); insert into t values (1)`,
+    );
+    const source = sourceAt(db.url);
+    const into = Object.assign(new Recorder(), { room: () => db.run('truncate t') });
+    const attempt = source.snapshot(await source.describe(), into, new AbortController().signal);
+    await expect(attempt).rejects.toThrow('public.t was truncated');
+  });
+
+  test('a slot that is gone or ahead, another server and a shorter log each need a new copy', async () => {
+    const db = await database(table);
+    const { source, start, follow } = await copied(sourceAt(db.url));
+    await expect(follow(start.replace(/@\d+/, '@1')).ended).rejects.toMatchObject(snapshotNeeded(/not the one/));
+    await expect(follow(start.replace(/^0/, 'FF')).ended).rejects.toMatchObject(snapshotNeeded(/log ends at/));
+
+    await db.run('insert into t values (1)');
+    const following = follow();
+    await following.caughtUp();
+    source.acknowledge(following.into.position);
+    await expectSlotToPass(db, lsnOf(following.into.position));
+    await following.stop();
+    await expect(follow().ended).rejects.toMatchObject(snapshotNeeded(/past the mirror/));
+
+    await db.rows('select pg_drop_replication_slot($1)', [(await db.slot()).slot_name]);
+    await expect(follow().ended).rejects.toMatchObject(snapshotNeeded(/is gone/));
+  });
+
+  describe('on a server that limits what a slot keeps', () => {
+    const limited = usePostgres({ max_slot_wal_keep_size: '1MB' });
+
+    test('an invalidated slot needs a new copy, which succeeds', async () => {
+      const db = await limited.database(table);
+      const { source, follow } = await copied(sourceAt(db.url));
+      for (const id of [1, 2, 3]) await db.run(`insert into t values (${id})`, 'select pg_switch_wal()', 'checkpoint');
+      await expect(follow().ended).rejects.toMatchObject(snapshotNeeded(/invalidated/));
+      expect((await copied(source)).rows).toHaveLength(3);
+    });
+  });
+});
