@@ -23,6 +23,8 @@ export interface ChangesSettings extends SourceSettings {
   readonly path: string;
   readonly schema: string;
   readonly snapshot?: string;
+  /** How events with no schema write a decimal in a string. Absent, the values themselves tell. */
+  readonly decimals?: 'string' | 'base64';
 }
 
 export interface ModelConfig {

@@ -36,6 +36,9 @@ export function explainIssues(issues: readonly z.core.$ZodIssue[], settings: unk
     const hint = suggest(String(value), types, `The types are ${types.join(', ')}.`);
     return { path, message: `${subject} is ${value === undefined ? 'missing' : 'not a known type of source'}`, hint };
   }
+  if (issue.code === 'invalid_value') {
+    return { path, message: `${subject} is not a known value`, hint: `Use one of ${issue.values.join(', ')}.` };
+  }
   if (value === undefined || value === null || issue.code === 'too_small') {
     const hint = schema?.description ?? 'Fill it in, or remove it.';
     return { path, message: `${subject} is ${value === undefined ? 'missing' : 'empty'}`, hint };

@@ -24,6 +24,7 @@ const changes = z.strictObject({
   path: text.describe('A file of events, or a folder of *.jsonl files.'),
   schema: text.describe('A file of CREATE TABLE statements.'),
   snapshot: text.optional().describe('A folder of starting rows: TABLE.csv or TABLE.parquet.'),
+  decimals: z.enum(['string', 'base64']).optional().describe('How events with no schema write a decimal in a string.'),
   ...selection,
 });
 

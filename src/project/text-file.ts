@@ -12,7 +12,7 @@ export async function readTextFile(projectDir: string, path: string): Promise<st
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
 }
 
-export function notUtf8(place: string): FreshetError {
+export function notUtf8(place?: string): FreshetError {
   return new FreshetError('The text is not UTF-8', { place, hint: 'Save the file as UTF-8.' });
 }
 

@@ -1,0 +1,82 @@
+import { isUtf8 } from 'node:buffer';
+import { closeSync, createReadStream, openSync, readSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { FreshetError } from '../../support/errors.ts';
+
+const BLOCK_BYTES = 64 * 1024;
+const LONGEST_LINE_MB = 256;
+/** How much of what precedes an offset must be unchanged for the file to count as the same. */
+const CHECKED_BYTES = 4096;
+const NEWLINE = 0x0a;
+
+/** Some whole lines of a file or, if there are none, its unfinished end. */
+export interface Block {
+  readonly bytes: Buffer;
+  readonly isWhole: boolean;
+  /** The checksum of the point `length` bytes into the block. */
+  checksumAt(length: number): number;
+}
+
+/** Reads by path each time, so that a file swapped for another is seen. A cached read costs less than a promise. */
+export function readBlock(path: string, offset: number): Block {
+  const lead = Math.min(offset, CHECKED_BYTES);
+  for (let wanted = BLOCK_BYTES; wanted <= LONGEST_LINE_MB * 2 ** 20; wanted *= 4) {
+    const buffer = readRange(path, offset - lead, lead + wanted);
+    const rest = buffer.subarray(lead);
+    const lines = rest.subarray(0, rest.lastIndexOf(NEWLINE) + 1);
+    if (lines.length === 0 && rest.length === wanted) continue;
+    return {
+      bytes: lines.length > 0 ? upToBadText(lines) : rest,
+      isWhole: lines.length > 0 || isFinished(rest),
+      checksumAt: (length) => crc32(buffer.subarray(Math.max(0, lead + length - CHECKED_BYTES), lead + length)),
+    };
+  }
+  throw new FreshetError(`The line is longer than ${LONGEST_LINE_MB} MB`, { hint: 'Write one event on each line.' });
+}
+
+function readRange(path: string, start: number, length: number): Buffer {
+  const descriptor = openSync(path, 'r');
+  try {
+    const buffer = Buffer.allocUnsafe(length);
+    return buffer.subarray(0, readSync(descriptor, buffer, 0, length, start));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Ends the block before a line that is not UTF-8, or after it if it is the first. */
+function upToBadText(lines: Buffer): Buffer {
+  if (isUtf8(lines)) return lines;
+  for (let start = 0; ; ) {
+    const end = lines.indexOf(NEWLINE, start) + 1;
+    if (!isUtf8(lines.subarray(start, end))) return lines.subarray(0, start || end);
+    start = end;
+  }
+}
+
+/** Whether a last line with no newline is complete, or else so wrong that no more bytes can put it right. */
+function isFinished(line: Buffer): boolean {
+  if (line.length === 0) return false;
+  // Streaming holds back a character that is cut in two.
+  const text = new TextDecoder().decode(line, { stream: true }).trim();
+  if (text === '') return isUtf8(line);
+  if (!text.startsWith('{')) return text === 'null' || !'null'.startsWith(text);
+  if (text.includes('\r')) return true;
+  if (!text.endsWith('}')) return false;
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The line, from 1, that starts at `offset`. Reads all before it, so it is only for messages. */
+export async function lineNumberAt(path: string, offset: number): Promise<number> {
+  let line = 1;
+  if (offset === 0) return line;
+  for await (const chunk of createReadStream(path, { end: offset - 1, highWaterMark: 2 ** 20 })) {
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1)) line++;
+  }
+  return line;
+}

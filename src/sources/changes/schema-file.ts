@@ -1,0 +1,76 @@
+import { suggest } from '../../project/nearest.ts';
+import type { ChangesSettings } from '../../project/project.ts';
+import { readTextFile } from '../../project/text-file.ts';
+import { FreshetError, type Problem, present, toProblem } from '../../support/errors.ts';
+import { type ColumnType, columnType } from '../events/column-type.ts';
+import type { EventTable } from '../events/event.ts';
+import { optionsFor, warehouseSchema } from '../selection.ts';
+import type { SourceContext } from '../source.ts';
+import { schemaScript } from './schema-script.ts';
+import { tokenizeStatements } from './sql-tokens.ts';
+
+export interface DeclaredTable {
+  readonly schema: string;
+  readonly name: string;
+  readonly columns: readonly { readonly name: string; readonly type: string; readonly size: string | null }[];
+  readonly key: readonly string[];
+}
+
+const CATALOG = `
+  select to_json({
+    schema: if(schema_name = 'main', 'public', schema_name),
+    name: table_name,
+    columns: list({name: column_name, type: data_type, size: comment} order by column_index),
+    key: coalesce(any_value(constraint_column_names), [])
+  })::varchar
+  from duckdb_columns()
+  left join (
+    select table_oid, constraint_column_names from duckdb_constraints() where constraint_type = 'PRIMARY KEY'
+  ) using (table_oid)
+  where not internal and database_name = current_database()
+  group by schema_name, table_name
+  order by schema_name, table_name`;
+
+/** Every table that the source's schema file declares. */
+export async function readSchemaFile(path: string, context: SourceContext): Promise<DeclaredTable[]> {
+  const statements = await tokenizeStatements(await readTextFile(context.projectDir, path), context.scratchQuery);
+  const rows = await context.scratchQuery(schemaScript(statements, path) + CATALOG).catch((cause: unknown) => {
+    const { message } = toProblem(cause);
+    const [, line] = /^LINE (\d+):/m.exec(message) ?? [];
+    throw new FreshetError(message.replace(/^\w+ Error: |\n.*/gs, ''), {
+      place: line ? `${path}:${line}` : path,
+      hint: 'Write each table once, with types that DuckDB has. Any value fits in text or json.',
+      cause,
+    });
+  });
+  if (rows.length === 0) {
+    throw new FreshetError('No table is declared', { place: path, hint: 'Add a CREATE TABLE statement for each.' });
+  }
+  return rows.map(([json]) => JSON.parse(present(json, 'a table')) as DeclaredTable);
+}
+
+/** A declared table as the warehouse will hold it. */
+export function toEventTable(declared: DeclaredTable, settings: ChangesSettings, sourceName: string): EventTable {
+  const { schema, name } = declared;
+  let problem: Problem | undefined;
+  const types = declared.columns.map((column): ColumnType => {
+    const type = columnType(column.type, column.size === null ? undefined : Number(column.size));
+    if (type) return type;
+    const message = `The column ${name}.${column.name} has the type ${column.type}, which events cannot fill`;
+    problem ??= { message, place: settings.schema, hint: 'Declare it as json or text.' };
+    return present(columnType('VARCHAR'), 'the text type');
+  });
+
+  const names = declared.columns.map((column) => column.name);
+  const key = (optionsFor(settings, schema, name).key ?? declared.key).flatMap((wanted) => {
+    const column = names.find((candidate) => candidate.toLowerCase() === wanted.toLowerCase());
+    if (column !== undefined) return column;
+    const hint = suggest(wanted, names, `Its columns are ${names.join(', ')}.`);
+    problem ??= { message: `The key of ${name} names "${wanted}", which is not a column`, place: 'freshet.yaml', hint };
+    return [];
+  });
+
+  const columns = types.map(({ sql }, index) => ({ name: present(names[index], 'a name'), type: sql }));
+  const table = { schema: warehouseSchema(sourceName, schema), name, columns, key: [...new Set(key)] };
+  return { schema, types, table: problem ? { ...table, problem } : table };
+}

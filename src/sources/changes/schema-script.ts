@@ -1,0 +1,116 @@
+// Cuts a schema down to names, types and primary keys. DuckDB refuses much else that a real one has (identities,
+// cascades, sequences), and none of it bears on events.
+import { FreshetError } from '../../support/errors.ts';
+import { declaredType } from './declared-type.ts';
+import { listAt, type Token, textOf, wordsOf } from './sql-tokens.ts';
+
+const CREATE_TABLE = /^create (or replace )?(unlogged )?table (if not exists )?/;
+const ALTER_TABLE = /^alter table (if exists )?(only )?/;
+const NO_BEARING = new RegExp(
+  '^(begin|commit|comment|drop|grant|revoke|select|set|alter (?!table)\\w+|create (or replace )?' +
+    '(unique|index|schema|sequence|extension|view|materialized|function|procedure|aggregate|trigger|publication|policy|rule))\\b',
+);
+const TABLE_CONSTRAINT = /^(constraint |primary key |foreign key |unique (\(|nulls )|check \(|exclude (\(|using ))/;
+const COLUMN_CONSTRAINT =
+  /^(not|null|primary|unique|default|check|references|constraint|generated|collate|deferrable|initially|on|auto_increment|comment)$/;
+
+/** Writes each piece on the line that it came from, so that DuckDB's errors point into the user's file. */
+class Script {
+  text = 'create schema public; use public;';
+  #line = 1;
+
+  add(at: Token | undefined, sql: string): void {
+    const line = Math.max(this.#line, at?.line ?? 0);
+    this.text += `${'\n'.repeat(line - this.#line)} ${sql}`;
+    this.#line = line + sql.split('\n').length - 1;
+  }
+}
+
+type Fail = (at: Token | undefined, message: string, hint: string) => never;
+
+/** A DuckDB script that creates the file's tables. Each column's comment is its declared size, if it has one. */
+export function schemaScript(statements: readonly (readonly Token[])[], path: string): string {
+  const fail: Fail = (at, message, hint) => {
+    throw new FreshetError(message, { place: `${path}:${at?.line ?? 1}`, hint });
+  };
+  const script = new Script();
+  for (const tokens of statements) {
+    const words = wordsOf(tokens);
+    const after = (opening: RegExp): Token[] => tokens.slice(opening.exec(words)?.[0].trim().split(' ').length);
+    const swallowed = tokens.find((token, at) => at > 0 && token.word === 'create' && tokens[at + 1]?.word === 'table');
+    if (swallowed) fail(swallowed, 'The statement before this one does not end', 'Close it with a semicolon.');
+
+    if (CREATE_TABLE.test(words)) createTable(after(CREATE_TABLE), script, fail);
+    else if (ALTER_TABLE.test(words)) alterTable(after(ALTER_TABLE), script, fail);
+    else if (/^create type /.test(words)) {
+      const [name, rest] = takeName(tokens.slice(2), script);
+      script.add(tokens[0], `create type ${name} ${textOf(rest)};`);
+    } else if (!NO_BEARING.test(words)) {
+      fail(tokens[0], `Cannot read "${textOf(tokens.slice(0, 2))}"`, 'The file is for CREATE TABLE statements.');
+    }
+  }
+  return script.text;
+}
+
+/** Splits off a name, and creates the schema that qualifies it. */
+function takeName(tokens: readonly Token[], script: Script): [name: string, rest: Token[]] {
+  const length = tokens[1]?.word === '.' ? 3 : 1;
+  if (length === 3) script.add(tokens[0], `create schema if not exists ${tokens[0]?.text};`);
+  return [textOf(tokens.slice(0, length)), tokens.slice(length)];
+}
+
+function createTable(tokens: readonly Token[], script: Script, fail: Fail): void {
+  const [table, body] = takeName(tokens, script);
+  const { items, end } = listAt(body, 0);
+  if (body[0]?.word !== '(' || end < 0 || body[end]?.word === 'inherits') {
+    fail(tokens[0], `Cannot read the columns of ${table}`, 'List them all, with their types, between ( and ).');
+  }
+  const sizes: string[] = [];
+  script.add(tokens[0], `create table ${table} (`);
+  for (const item of items) {
+    const [name, ...definition] = item;
+    if (!name) continue;
+    if (TABLE_CONSTRAINT.test(wordsOf(item))) {
+      const key = primaryKey(item);
+      if (key) script.add(name, `${key},`);
+      continue;
+    }
+    const typeEnd = definition.findIndex(({ word }) => COLUMN_CONSTRAINT.test(word));
+    const constraints = typeEnd < 0 ? [] : definition.splice(typeEnd);
+    if (definition.length === 0) fail(name, `The column ${name.text} has no type`, 'Write it after the name.');
+    const stray = strayWord(constraints);
+    if (stray) fail(stray, `Unexpected ${stray.text} in the column ${name.text}`, 'Is a comma missing before it?');
+
+    const { sql, size } = declaredType(definition);
+    script.add(name, `${name.text} ${sql}${/\bprimary key\b/.test(wordsOf(constraints)) ? ' primary key' : ''},`);
+    if (size !== undefined) sizes.push(`comment on column ${table}.${name.text} is '${size}';`);
+  }
+  script.add(undefined, `); ${sizes.join(' ')}`);
+}
+
+/** A word that follows a finished constraint and starts no other: the next column, unless its comma is there. */
+function strayWord(constraints: readonly Token[]): Token | undefined {
+  return constraints.find(
+    ({ word }, at) =>
+      /^(null|key|\d+|'.*')$/s.test(constraints[at - 1]?.word ?? '') &&
+      /^["\p{L}_]/u.test(word) &&
+      !COLUMN_CONSTRAINT.test(word) &&
+      !constraints.slice(0, at).some((earlier) => earlier.word === '('),
+  );
+}
+
+function alterTable(tokens: readonly Token[], script: Script, fail: Fail): void {
+  const [table, action] = takeName(tokens, script);
+  const key = primaryKey(action);
+  const changesColumns =
+    /^(rename |drop (?!constraint)|add (?!constraint|primary|foreign|unique|check)|alter .* type )/;
+  if (changesColumns.test(wordsOf(action))) {
+    fail(tokens[0], `ALTER TABLE cannot change the columns of ${table} here`, 'Make the change in its CREATE TABLE.');
+  }
+  if (key) script.add(tokens[0], `alter table ${table} add ${key};`);
+}
+
+function primaryKey(tokens: readonly Token[]): string | undefined {
+  const at = tokens.findIndex(({ word }, index) => word === 'primary' && tokens[index + 1]?.word === 'key');
+  return at < 0 ? undefined : textOf(tokens.slice(at, listAt(tokens, at + 2).end));
+}

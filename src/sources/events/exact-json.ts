@@ -1,0 +1,27 @@
+import { isSafeNumber } from 'lossless-json';
+
+// JSON.parse is several times faster than a lossless parser, and a double keeps any 15 digits.
+const KEPT_DIGITS = 15;
+const QUOTE = 0x22;
+
+/** Whether `json` may hold a number with a decimal point whose digits JSON.parse does not keep. */
+export function hasLongFraction(json: string): boolean {
+  for (let point = json.indexOf('.'); point >= 0; point = json.indexOf('.', point + 1)) {
+    let start = point;
+    let end = point + 1;
+    while (isDigit(json.charCodeAt(start - 1))) start--;
+    while (isDigit(json.charCodeAt(end))) end++;
+    const isLong = end - start - 1 > KEPT_DIGITS;
+    if (isLong && json.charCodeAt(end) !== QUOTE && !isSafeNumber(json.slice(start, end))) return true;
+  }
+  return false;
+}
+
+/** Whether `json` may hold a number such as 1E-400, which JSON.parse makes zero. */
+export function hasNegativeExponent(json: string): boolean {
+  return /\d[eE]-\d+[\s,}]/.test(json);
+}
+
+function isDigit(code: number): boolean {
+  return code >= 0x30 && code <= 0x39;
+}

@@ -1,0 +1,131 @@
+import { FreshetError, present } from '../../support/errors.ts';
+import type { Reporter } from '../../support/reporter.ts';
+import type { SourceTable } from '../source.ts';
+import type { ColumnType } from './column-type.ts';
+import type { FieldSchema, ValueReader } from './debezium-values.ts';
+import { type EventTable, UNCHANGED, type Values } from './event.ts';
+import { hasNegativeExponent } from './exact-json.ts';
+import { isToastPlaceholder } from './toast.ts';
+
+export type Image = Readonly<Record<string, unknown>>;
+
+interface Column {
+  readonly name: string;
+  readonly index: number;
+  readonly type: ColumnType;
+  readonly isKey: boolean;
+}
+
+/** Reads the before- and after-images of one table. */
+export class RowReader {
+  readonly table: SourceTable;
+  readonly label: string;
+  readonly #columns: readonly Column[];
+  readonly #keyColumns: readonly Column[];
+  /** Null marks a field that has no column. */
+  readonly #byField = new Map<string, Column | null>();
+  readonly #reportedAbsent = new Set<Column>();
+  readonly #values: ValueReader;
+  readonly #reporter: Reporter;
+
+  constructor({ table, types }: EventTable, values: ValueReader, reporter: Reporter) {
+    this.table = table;
+    this.label = `${table.schema}.${table.name}`;
+    this.#columns = table.columns.map(({ name }, index) => ({
+      name,
+      index,
+      type: present(types[index], "a column's type"),
+      isKey: table.key.includes(name),
+    }));
+    this.#keyColumns = this.#columns.filter(({ isKey }) => isKey);
+    this.#values = values;
+    this.#reporter = reporter;
+  }
+
+  /**
+   * Pass `json`, the message's text, when `image` came from JSON.parse. The result is then undefined if a value needs
+   * a lossless parse.
+   */
+  read(image: Image, part: 'row' | 'key', schema: FieldSchema | undefined, json?: string): Values | undefined {
+    const columns = this.#columns;
+    const values: Values = new Array(columns.length);
+    let position = 0;
+    let found = 0;
+    for (const field in image) {
+      const expected = columns[position++];
+      const column = expected?.name === field ? expected : this.#columnOf(field);
+      if (!column || (part === 'key' && !column.isKey)) continue;
+      found++;
+      const value = image[field];
+      if (value === null) continue;
+      const { index, type } = column;
+      if (type.kind === 'integer' && Number.isSafeInteger(value)) values[index] = `${value}`;
+      else if (isToastPlaceholder(value)) values[index] = UNCHANGED;
+      else if (json !== undefined && mayBeAltered(value, type, json)) return undefined;
+      else values[index] = this.#values.read(value, type, schema && fieldSchema(schema, field, position - 1));
+    }
+    if (part === 'row' && found < columns.length) this.#reportAbsent(image);
+    return values;
+  }
+
+  /** A quick test that may miss: false only means that the keys have to be read and compared. */
+  keysLookAlike(before: Image, after: Image): boolean {
+    for (const { name } of this.#keyColumns) {
+      const value = before[name];
+      if (value !== after[name] || !(typeof value === 'string' || Number.isSafeInteger(value))) return false;
+    }
+    return true;
+  }
+
+  hasKey(values: Values): boolean {
+    for (const { index } of this.#keyColumns) if (typeof values[index] !== 'string') return false;
+    return true;
+  }
+
+  sameKey(one: Values, other: Values): boolean {
+    return this.#keyColumns.every(({ index }) => one[index] === other[index]);
+  }
+
+  missingKey(image: 'before' | 'after'): FreshetError {
+    return new FreshetError(`"${image}" lacks the key of ${this.label} (${this.table.key.join(', ')})`, {
+      hint: "Add it to the event, or declare the key that the source's table has.",
+    });
+  }
+
+  #columnOf(field: string): Column | null {
+    let column = this.#byField.get(field);
+    if (column === undefined) {
+      column = this.#columns.find(({ name }) => name.toLowerCase() === field.toLowerCase()) ?? null;
+      this.#byField.set(field, column);
+      if (!column) this.#reporter.warn(`${this.label}: the field "${field}" is left out, as no column declares it`);
+    }
+    return column;
+  }
+
+  #reportAbsent(image: Image): void {
+    for (const column of this.#columns) {
+      if (this.#reportedAbsent.has(column) || Object.hasOwn(image, column.name)) continue;
+      if (Object.keys(image).some((field) => this.#columnOf(field) === column)) continue;
+      this.#reportedAbsent.add(column);
+      this.#reporter.warn(`${this.label}: "${column.name}" is NULL where events do not have that field`);
+    }
+  }
+}
+
+/** Long fractions are not looked for here: a message with one is parsed losslessly from the start. */
+function mayBeAltered(value: unknown, { kind }: ColumnType, json: string): boolean {
+  if (typeof value !== 'number') return typeof value === 'object';
+  if (kind === 'double' || kind === 'float') return value === 0 ? isOddZero(value, json) : !Number.isFinite(value);
+  if (kind === 'decimal') return Math.abs(value) > Number.MAX_SAFE_INTEGER || hasNegativeExponent(json);
+  // As text, 1.0 and 1 differ.
+  return kind === 'text' || kind === 'json' || !Number.isSafeInteger(value);
+}
+
+function isOddZero(zero: number, json: string): boolean {
+  return Object.is(zero, -0) || hasNegativeExponent(json);
+}
+
+function fieldSchema({ fields }: FieldSchema, field: string, position: number): FieldSchema | undefined {
+  const expected = fields?.[position];
+  return expected?.field === field ? expected : fields?.find((candidate) => candidate.field === field);
+}
