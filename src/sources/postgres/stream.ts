@@ -6,6 +6,7 @@ import copyStreams from 'pg-copy-streams';
 import { quoteName } from '../../sql/quote.ts';
 import type { Feedback } from './feedback.ts';
 import type { Origin } from './origin.ts';
+import { Pacer } from './pacer.ts';
 import { formatLsn } from './position.ts';
 import type { Session } from './session.ts';
 import type { Transactions } from './transactions.ts';
@@ -31,7 +32,6 @@ const { both } = copyStreams as unknown as { both(sql: string, options: object):
 
 const logData = 'w'.charCodeAt(0);
 const logDataHeader = 25;
-const bytesBetweenPauses = 64 * 1024;
 
 /** Feeds the slot's messages to the consumer until `signal` aborts, then lets go of the slot. */
 export async function streamSlot(
@@ -52,7 +52,7 @@ export async function streamSlot(
     ),
   );
   let isOver = false;
-  let unpausedBytes = 0;
+  const pacer = new Pacer(socket);
   let timer: NodeJS.Timeout | undefined;
   const stop = (): void => {
     isOver = true;
@@ -75,11 +75,9 @@ export async function streamSlot(
         transactions.sentUpTo(frame.readBigUInt64BE(1));
         if (frame[17] === 1) feedback.report();
       }
-      unpausedBytes += frame.length;
-      if (unpausedBytes < bytesBetweenPauses) return;
-      unpausedBytes = 0;
+      if (!pacer.isDueAfter(frame.length)) return;
       frames.pause();
-      consumer.room().then(() => frames.resume(), fail);
+      pacer.pause(consumer.room).then(() => frames.resume(), fail);
     }
 
     frames.on('error', fail);
