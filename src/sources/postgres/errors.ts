@@ -15,6 +15,7 @@ const remedies: Readonly<Record<string, string>> = {
   DEPTH_ZERO_SELF_SIGNED_CERT: checkCertificate,
   SELF_SIGNED_CERT_IN_CHAIN: checkCertificate,
   UNABLE_TO_VERIFY_LEAF_SIGNATURE: checkCertificate,
+  ERR_TLS_CERT_ALTNAME_INVALID: 'Use the host name that the certificate has, or sslmode=verify-ca.',
   '25006': 'Connect to the primary, or name a publication that exists there with `publication:`.',
   '28000': "Check the role in the url, and that the server's pg_hba.conf admits it from this machine.",
   '28P01': 'Check the role and password in the url.',
@@ -37,7 +38,7 @@ export function connectionFailure(error: unknown, server: string, place: string)
   if (isStartingOrStopping || code === 'ECONNRESET') return new Error(message);
   return new FreshetError(message, {
     place,
-    hint: remedies[code] ?? `Check the url's password and sslmode. ${checkAddress}`,
+    hint: remedies[code] ?? "Check the url's host, port, password and sslmode.",
   });
 }
 

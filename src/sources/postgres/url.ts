@@ -29,6 +29,8 @@ export function readUrl(url: string, place: string): Address {
     const ssl = { ...(typeof config.ssl === 'object' ? config.ssl : {}), rejectUnauthorized: false };
     return { config: { ...config, ssl }, tlsIsOptional: true };
   } catch (error) {
-    throw invalid(toProblem(error).message);
+    const { message } = toProblem(error);
+    if (!(error instanceof Error && 'path' in error)) throw invalid(message);
+    throw new FreshetError(message, { place, hint: 'Check the files that sslrootcert, sslcert and sslkey name.' });
   }
 }
