@@ -40,7 +40,7 @@ export function explainIssues(issues: readonly z.core.$ZodIssue[], settings: unk
     return { path, message: `${subject} is not a known value`, hint: `Use one of ${issue.values.join(', ')}.` };
   }
   if (value === undefined || value === null || issue.code === 'too_small') {
-    const hint = schema?.description ?? 'Fill it in, or remove it.';
+    const hint = `Fill it in. ${schema?.description ?? ''}`.trim();
     return { path, message: `${subject} is ${value === undefined ? 'missing' : 'empty'}`, hint };
   }
   const shape = SHAPES[String(schema?.type ?? 'object')];

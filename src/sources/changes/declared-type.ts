@@ -6,8 +6,8 @@ export interface DeclaredType {
   readonly size: number | undefined;
 }
 
-/** Leaves room to multiply two such values. DuckDB's own choice would be three decimals. */
-const UNCONSTRAINED_DECIMAL = 'decimal(38, 9)';
+/** As the postgres source stores it. DuckDB's own choice would be three decimals. */
+const UNCONSTRAINED_DECIMAL = 'decimal(38, 12)';
 
 /** Names that DuckDB lacks, or takes for something narrower. */
 const RESPELLINGS: readonly (readonly [RegExp, string])[] = [

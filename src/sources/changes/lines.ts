@@ -34,7 +34,7 @@ export function readBlock(path: string, offset: number): Block {
   throw new FreshetError(`The line is longer than ${LONGEST_LINE_MB} MB`, { hint: 'Write one event on each line.' });
 }
 
-function readRange(path: string, start: number, length: number): Buffer {
+export function readRange(path: string, start: number, length: number): Buffer {
   const descriptor = openSync(path, 'r');
   try {
     const buffer = Buffer.allocUnsafe(length);

@@ -6,7 +6,7 @@ import { type ColumnType, columnType } from '../events/column-type.ts';
 import type { EventTable } from '../events/event.ts';
 import { optionsFor, warehouseSchema } from '../selection.ts';
 import type { SourceContext } from '../source.ts';
-import { schemaScript } from './schema-script.ts';
+import { type Script, schemaScript } from './schema-script.ts';
 import { tokenizeStatements } from './sql-tokens.ts';
 
 export interface DeclaredTable {
@@ -34,12 +34,11 @@ const CATALOG = `
 /** Every table that the source's schema file declares. */
 export async function readSchemaFile(path: string, context: SourceContext): Promise<DeclaredTable[]> {
   const statements = await tokenizeStatements(await readTextFile(context.projectDir, path), context.scratchQuery);
-  const rows = await context.scratchQuery(schemaScript(statements, path) + CATALOG).catch((cause: unknown) => {
-    const { message } = toProblem(cause);
-    const [, line] = /^LINE (\d+):/m.exec(message) ?? [];
-    throw new FreshetError(message.replace(/^\w+ Error: |\n.*/gs, ''), {
-      place: line ? `${path}:${line}` : path,
-      hint: 'Write each table once, with types that DuckDB has. Any value fits in text or json.',
+  const script = schemaScript(statements, path);
+  const rows = await context.scratchQuery(script.text() + CATALOG).catch(async (cause: unknown) => {
+    throw new FreshetError(faultOf(cause), {
+      place: `${path}:${await lineOfFault(script, faultOf(cause), context)}`,
+      hint: 'Declare each table and column once, with commas between, and types that DuckDB has. Text holds any value.',
       cause,
     });
   });
@@ -47,6 +46,21 @@ export async function readSchemaFile(path: string, context: SourceContext): Prom
     throw new FreshetError('No table is declared', { place: path, hint: 'Add a CREATE TABLE statement for each.' });
   }
   return rows.map(([json]) => JSON.parse(present(json, 'a table')) as DeclaredTable);
+}
+
+function faultOf(error: unknown): string {
+  return toProblem(error).message.replace(/^[\w ]+ Error: |\n.*/gs, '');
+}
+
+/** DuckDB gives no position in a script of several statements, so this finds the shortest start with the same fault. */
+async function lineOfFault(script: Script, fault: string, context: SourceContext): Promise<number> {
+  let [sound, faulty] = [0, script.pieces.length];
+  while (faulty - sound > 1) {
+    const middle = (sound + faulty) >> 1;
+    if ((await context.scratchQuery(script.text(middle)).catch(faultOf)) === fault) faulty = middle;
+    else sound = middle;
+  }
+  return script.pieces[faulty - 1]?.line ?? 1;
 }
 
 /** A declared table as the warehouse will hold it. */

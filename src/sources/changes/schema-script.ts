@@ -2,7 +2,7 @@
 // cascades, sequences), and none of it bears on events.
 import { FreshetError } from '../../support/errors.ts';
 import { declaredType } from './declared-type.ts';
-import { listAt, type Token, textOf, wordsOf } from './sql-tokens.ts';
+import { listAt, nameOf, type Token, textOf, wordsOf } from './sql-tokens.ts';
 
 const CREATE_TABLE = /^create (or replace )?(unlogged )?table (if not exists )?/;
 const ALTER_TABLE = /^alter table (if exists )?(only )?/;
@@ -12,24 +12,27 @@ const NO_BEARING = new RegExp(
 );
 const TABLE_CONSTRAINT = /^(constraint |primary key |foreign key |unique (\(|nulls )|check \(|exclude (\(|using ))/;
 const COLUMN_CONSTRAINT =
-  /^(not|null|primary|unique|default|check|references|constraint|generated|collate|deferrable|initially|on|auto_increment|comment)$/;
+  /^(not|null|primary|unique|default|check|references|constraint|generated|collate|deferrable|auto_increment|comment)$/;
 
-/** Writes each piece on the line that it came from, so that DuckDB's errors point into the user's file. */
-class Script {
-  text = 'create schema public; use public;';
-  #line = 1;
+/** A DuckDB script in pieces, each from one line of the user's file, so that a fault can be traced to its line. */
+export class Script {
+  readonly pieces: { readonly line: number; readonly sql: string; readonly closing: string }[] = [];
 
-  add(at: Token | undefined, sql: string): void {
-    const line = Math.max(this.#line, at?.line ?? 0);
-    this.text += `${'\n'.repeat(line - this.#line)} ${sql}`;
-    this.#line = line + sql.split('\n').length - 1;
+  /** `closing` ends the statement, should the script be cut after this piece. */
+  add(at: Token | undefined, sql: string, closing = ''): void {
+    this.pieces.push({ line: at?.line ?? 1, sql, closing });
+  }
+
+  text(count: number = this.pieces.length): string {
+    const kept = this.pieces.slice(0, count);
+    return `create schema public; use public; ${kept.map(({ sql }) => sql).join('\n')}${kept.at(-1)?.closing ?? ''}`;
   }
 }
 
 type Fail = (at: Token | undefined, message: string, hint: string) => never;
 
 /** A DuckDB script that creates the file's tables. Each column's comment is its declared size, if it has one. */
-export function schemaScript(statements: readonly (readonly Token[])[], path: string): string {
+export function schemaScript(statements: readonly (readonly Token[])[], path: string): Script {
   const fail: Fail = (at, message, hint) => {
     throw new FreshetError(message, { place: `${path}:${at?.line ?? 1}`, hint });
   };
@@ -45,18 +48,26 @@ export function schemaScript(statements: readonly (readonly Token[])[], path: st
     else if (/^create type /.test(words)) {
       const [name, rest] = takeName(tokens.slice(2), script);
       script.add(tokens[0], `create type ${name} ${textOf(rest)};`);
+    } else if (/^create domain /.test(words)) {
+      const [name, rest] = takeName(tokens.slice(2), script);
+      const [type] = splitDefinition(rest[0]?.word === 'as' ? rest.slice(1) : rest);
+      script.add(tokens[0], `create type ${name} as ${declaredType(type).sql};`);
     } else if (!NO_BEARING.test(words)) {
       fail(tokens[0], `Cannot read "${textOf(tokens.slice(0, 2))}"`, 'The file is for CREATE TABLE statements.');
     }
   }
-  return script.text;
+  return script;
 }
 
 /** Splits off a name, and creates the schema that qualifies it. */
 function takeName(tokens: readonly Token[], script: Script): [name: string, rest: Token[]] {
   const length = tokens[1]?.word === '.' ? 3 : 1;
-  if (length === 3) script.add(tokens[0], `create schema if not exists ${tokens[0]?.text};`);
-  return [textOf(tokens.slice(0, length)), tokens.slice(length)];
+  const parts = tokens
+    .slice(0, length)
+    .filter(({ word }) => word !== '.')
+    .map(nameOf);
+  if (length === 3) script.add(tokens[0], `create schema if not exists ${parts[0]};`);
+  return [parts.join('.'), tokens.slice(length)];
 }
 
 function createTable(tokens: readonly Token[], script: Script, fail: Fail): void {
@@ -66,33 +77,41 @@ function createTable(tokens: readonly Token[], script: Script, fail: Fail): void
     fail(tokens[0], `Cannot read the columns of ${table}`, 'List them all, with their types, between ( and ).');
   }
   const sizes: string[] = [];
-  script.add(tokens[0], `create table ${table} (`);
+  script.add(tokens[0], `create table ${table} (`, 'placeholder int);');
   for (const item of items) {
     const [name, ...definition] = item;
     if (!name) continue;
     if (TABLE_CONSTRAINT.test(wordsOf(item))) {
       const key = primaryKey(item);
-      if (key) script.add(name, `${key},`);
+      if (key) script.add(name, `${key},`, ');');
       continue;
     }
-    const typeEnd = definition.findIndex(({ word }) => COLUMN_CONSTRAINT.test(word));
-    const constraints = typeEnd < 0 ? [] : definition.splice(typeEnd);
-    if (definition.length === 0) fail(name, `The column ${name.text} has no type`, 'Write it after the name.');
+    const [type, constraints] = splitDefinition(definition);
+    if (type.length === 0) fail(name, `The column ${name.text} has no type`, 'Write it after the name.');
     const stray = strayWord(constraints);
     if (stray) fail(stray, `Unexpected ${stray.text} in the column ${name.text}`, 'Is a comma missing before it?');
 
-    const { sql, size } = declaredType(definition);
-    script.add(name, `${name.text} ${sql}${/\bprimary key\b/.test(wordsOf(constraints)) ? ' primary key' : ''},`);
-    if (size !== undefined) sizes.push(`comment on column ${table}.${name.text} is '${size}';`);
+    const { sql, size } = declaredType(type);
+    script.add(
+      name,
+      `${nameOf(name)} ${sql}${/\bprimary key\b/.test(wordsOf(constraints)) ? ' primary key' : ''},`,
+      ');',
+    );
+    if (size !== undefined) sizes.push(`comment on column ${table}.${nameOf(name)} is '${size}';`);
   }
-  script.add(undefined, `); ${sizes.join(' ')}`);
+  script.add(tokens[0], `); ${sizes.join(' ')}`);
+}
+
+function splitDefinition(tokens: readonly Token[]): [type: Token[], constraints: Token[]] {
+  const end = tokens.findIndex(({ word }) => COLUMN_CONSTRAINT.test(word));
+  return end < 0 ? [[...tokens], []] : [tokens.slice(0, end), tokens.slice(end)];
 }
 
 /** A word that follows a finished constraint and starts no other: the next column, unless its comma is there. */
 function strayWord(constraints: readonly Token[]): Token | undefined {
   return constraints.find(
     ({ word }, at) =>
-      /^(null|key|\d+|'.*')$/s.test(constraints[at - 1]?.word ?? '') &&
+      /^(null|key|\d+)$/.test(constraints[at - 1]?.word ?? '') &&
       /^["\p{L}_]/u.test(word) &&
       !COLUMN_CONSTRAINT.test(word) &&
       !constraints.slice(0, at).some((earlier) => earlier.word === '('),
@@ -112,5 +131,10 @@ function alterTable(tokens: readonly Token[], script: Script, fail: Fail): void 
 
 function primaryKey(tokens: readonly Token[]): string | undefined {
   const at = tokens.findIndex(({ word }, index) => word === 'primary' && tokens[index + 1]?.word === 'key');
-  return at < 0 ? undefined : textOf(tokens.slice(at, listAt(tokens, at + 2).end));
+  return at < 0
+    ? undefined
+    : `primary key (${listAt(tokens, at + 2)
+        .items.flat()
+        .map(nameOf)
+        .join(', ')})`;
 }

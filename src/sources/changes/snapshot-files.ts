@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, parse, resolve } from 'node:path';
 import { unreadable } from '../../project/text-file.ts';
@@ -5,6 +6,7 @@ import { quoteName, quoteText } from '../../sql/quote.ts';
 import { FreshetError, present, toProblem } from '../../support/errors.ts';
 import type { EventTable } from '../events/event.ts';
 import type { SourceContext, SourceTable } from '../source.ts';
+import { readRange } from './lines.ts';
 import type { DeclaredTable } from './schema-file.ts';
 import { type FileColumn, type FileContents, snapshotSelect } from './snapshot-select.ts';
 
@@ -25,9 +27,11 @@ interface Header {
   readonly columns: readonly FileColumn[];
 }
 
+const LONGEST_ROW_MB = 8;
+const LONGEST_ROW = LONGEST_ROW_MB * 2 ** 20;
 /** Only the delimiter is left to DuckDB's detection, which could otherwise take rows for comments or a title. */
-const CSV_DIALECT = `header = true, quote = '"', escape = '"', comment = '', skip = 0`;
-const LONGEST_CSV_ROW = 8 * 2 ** 20;
+const CSV_DIALECT = `header = true, quote = '"', escape = '"', comment = '', skip = 0,
+  max_line_size = ${LONGEST_ROW}, buffer_size = ${4 * LONGEST_ROW}`;
 
 /** How to read the starting rows of each table that has a file in `folder`. */
 export async function planSnapshot(
@@ -72,10 +76,21 @@ async function findFiles(
     if (!table) continue;
     const rival = files.find((file) => file.table === table);
     if (rival) throw new FreshetError(`${rival.place} holds the same table`, { place, hint: 'Keep one of the two.' });
+    if (format === 'csv') checkLastRow(resolve(projectDir, place), place);
     // DuckDB takes every path for a pattern.
     files.push({ table, place, format, path: quoteText(resolve(projectDir, place).replace(/[*?[]/g, '[$&]')) });
   }
   return files;
+}
+
+/** DuckDB refuses an overlong row anywhere else, but drops it without a word if it is the last. */
+function checkLastRow(path: string, place: string): void {
+  const { size } = statSync(path);
+  if (size <= LONGEST_ROW) return;
+  const tail = readRange(path, size - LONGEST_ROW, LONGEST_ROW - '\r\n'.length);
+  if (tail.includes('\n') || tail.includes('\r')) return;
+  const hint = 'Give this table as Parquet, which has no such limit.';
+  throw new FreshetError(`The last row is longer than ${LONGEST_ROW_MB} MB`, { place, hint });
 }
 
 function tableNamed(stem: string, declared: readonly DeclaredTable[]): DeclaredTable | undefined {
@@ -96,7 +111,10 @@ async function readHeaders(files: readonly SnapshotFile[], context: SourceContex
     if (files.length > 1) for (const file of files) await readHeaders([file], context);
     throw new FreshetError(toProblem(cause).message.replace(/\n.*/s, ''), {
       place: first.place,
-      hint: first.format === 'csv' ? 'Save it as UTF-8 CSV with a header line.' : 'Write the Parquet file again.',
+      hint:
+        first.format === 'csv'
+          ? 'Save it as UTF-8 CSV, with a header line and one kind of line end.'
+          : 'Write the Parquet file again.',
       cause,
     });
   }
@@ -116,5 +134,5 @@ function readerCall({ format, path }: SnapshotFile, { delimiter = ',', columns }
   if (format === 'parquet') return `read_parquet(${path}, hive_partitioning = false)`;
   const types = columns.map(({ name }) => `${quoteName(name)}: 'VARCHAR'`);
   return `read_csv(${path}, ${CSV_DIALECT}, delim = ${quoteText(delimiter)}, columns = {${types.join(', ')}},
-    auto_detect = false, hive_partitioning = false, allow_quoted_nulls = false, max_line_size = ${LONGEST_CSV_ROW})`;
+    auto_detect = false, hive_partitioning = false, allow_quoted_nulls = false)`;
 }

@@ -38,7 +38,10 @@ export function snapshotSelect({ table, types }: EventTable, file: FileContents,
     return `${table.key.includes(name) ? required : value} as ${quoteName(name)}`;
   });
   for (const { name } of unused) reporter.warn(`${file.place}: "${name}" is left out, as no column declares it`);
-  return `select ${expressions.join(', ')} from ${file.reader}`;
+  // Spreadsheets end with rows of bare delimiters. Without a key, such a row may be meant.
+  const isBlank = file.columns.map(({ name }) => `file.${quoteName(name)} is null`).join(' and ');
+  const filter = file.format === 'csv' && table.key.length > 0 ? ` where not (${isBlank})` : '';
+  return `select ${expressions.join(', ')} from ${file.reader}${filter}`;
 }
 
 function csvText({ name }: FileColumn, { kind }: ColumnType): string {
@@ -87,7 +90,7 @@ function misfitCondition(text: string, type: ColumnType): { suspect?: string; ce
     const isShort = String.raw`regexp_full_match(${text}, '[+-]?\d(\.\d{1,14})?[eE][+-]?\d\d?')`;
     return {
       suspect: `contains(${text}, '.') and strlen(${text}) - instr(${text}, '.') > ${decimalScale(type.sql)} or ${hasExponent}`,
-      certain: `${certain} and not (${isShort} and ${stored}::varchar::double is not distinct from ${double})`,
+      certain: `${certain} and ${stored} is not null and not (${isShort} and ${stored}::varchar::double = ${double})`,
     };
   }
   if (type.kind === 'date') return { suspect: `${text} not like '____-__-__'`, certain };

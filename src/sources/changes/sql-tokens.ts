@@ -1,4 +1,4 @@
-import { quoteText } from '../../sql/quote.ts';
+import { quoteName, quoteText } from '../../sql/quote.ts';
 import type { SourceContext } from '../source.ts';
 
 export interface Token {
@@ -10,8 +10,8 @@ export interface Token {
 
 /** Splits a script into statements with DuckDB's own tokenizer, leaving out comments. */
 export async function tokenizeStatements(script: string, query: SourceContext['scratchQuery']): Promise<Token[][]> {
-  // pg_dump writes commands for psql, such as \restrict.
-  const sql = script.replace(/^\\.*/gm, '');
+  // pg_dump writes commands for psql, such as \restrict, and text copied from a page has no-break spaces.
+  const sql = script.replace(/^\\.*/gm, '').replaceAll('\u00a0', ' ');
   const bytes = Buffer.from(sql);
   const statements: Token[][] = [[]];
   let line = 1;
@@ -37,6 +37,11 @@ export function listAt(tokens: readonly Token[], open: number): { items: Token[]
     else items.at(-1)?.push(token);
   }
   return { items, end: -1 };
+}
+
+/** Quoted, since DuckDB reserves words that PostgreSQL does not. */
+export function nameOf({ text }: Token): string {
+  return text.startsWith('"') ? text : quoteName(text);
 }
 
 export function wordsOf(tokens: readonly Token[]): string {

@@ -35,9 +35,13 @@ export class Tables {
   }
 
   decoder(wanted: readonly SourceTable[]): DebeziumDecoder {
-    const isIgnored = (schema: string, name: string): boolean =>
-      !isSelected(this.#settings, schema, name) ||
-      this.declared.some((table) => table.schema === schema && table.name === name);
-    return new DebeziumDecoder({ followed: this.among(wanted), isIgnored }, this.#settings.decimals, this.#reporter);
+    const { exclude, options, decimals } = this.#settings;
+    const followed = this.among(wanted);
+    const isSetAside = (schema: string, name: string): boolean =>
+      !isSelected({ exclude, options }, schema, name) ||
+      (this.declared.some((table) => table.schema === schema && table.name === name) &&
+        !followed.some((own) => own.schema === schema && own.table.name === name));
+    const isWanted = (schema: string, name: string): boolean => isSelected(this.#settings, schema, name);
+    return new DebeziumDecoder({ followed, isSetAside, isWanted }, decimals, this.#reporter);
   }
 }

@@ -113,6 +113,8 @@ export class ValueReader {
         return /^[01]+$/.test(text) ? text : bitString(bitsFromBase64(text), type.size);
       case 'date':
         return text.replace(/^([\d-]+)Z$/, '$1');
+      case 'time':
+        return text.replace(/Z$/, '+00');
       case 'interval':
         return intervalFromIso(text);
       default:

@@ -6,8 +6,10 @@ import { RowReader } from './row-reader.ts';
 
 export interface TableSet {
   readonly followed: readonly EventTable[];
-  /** Whether a table's events are meant to be passed over. */
-  readonly isIgnored: (schema: string, table: string) => boolean;
+  /** Whether the user excluded the table, or declared it and it is not followed. Its events go to no other. */
+  readonly isSetAside: (schema: string, table: string) => boolean;
+  /** Whether the user would follow the table, if it were declared. */
+  readonly isWanted: (schema: string, table: string) => boolean;
 }
 
 /** Finds the table that an event belongs to. */
@@ -43,7 +45,8 @@ export class TableFinder {
   }
 
   #resolve(origin: string, mayBePublic: boolean, name: string): EventTable | undefined {
-    const { followed, isIgnored } = this.#tables;
+    const { followed, isSetAside, isWanted } = this.#tables;
+    if (isSetAside(origin, name)) return undefined;
     const namesakes = followed.filter(({ table }) => table.name.toLowerCase() === name.toLowerCase());
     const inSchema = (wanted: string): EventTable | undefined =>
       namesakes.find(({ schema }) => schema.toLowerCase() === wanted.toLowerCase());
@@ -54,10 +57,10 @@ export class TableFinder {
       this.#origins.set(table, label);
       return table;
     }
-    if (isIgnored(origin, name)) return undefined;
     const hint = `Declare it as ${label}, or list ${label} under "exclude" in freshet.yaml.`;
     if (table)
       throw new FreshetError(`Events of ${this.#origins.get(table)} and ${label} would share a table`, { hint });
+    if (!isWanted(origin, name)) return undefined;
     if (inSchema('public')) throw new FreshetError(`The event is for ${label}, not public.${name}`, { hint });
     this.#reporter.warn(`The events of ${label} are left out, as no table declares it. ${hint}`);
     return undefined;
