@@ -83,8 +83,9 @@ test("a MySQL database's tables need no schema, but two databases never share on
   expect((await read([from('eu'), from('us')], ITEMS, settings)).events).toEqual(['upsert items 1|us']);
 });
 
-test('commit times are passed on in microseconds', async () => {
-  expect((await read([event('c', null, { id: 1 }, { ts_ms: 1700000000123 })])).times).toEqual([1700000000123000]);
+test('a commit has the time of its oldest change, in microseconds', async () => {
+  const lines = [123, 456].map((ms) => event('c', null, { id: ms }, { ts_ms: 1700000000000 + ms }));
+  expect((await read(lines)).times).toEqual([1700000000123000]);
 });
 
 test.each([

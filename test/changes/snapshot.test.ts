@@ -63,6 +63,7 @@ test.each([
 
 test.each([
   [column('int[]', '[1.5]'), 'cannot hold "1.5"'],
+  [csv(''), 'is empty'],
   [csv('id,title\n1,a\n'), 'no column "name" among: id, title'],
   [csv('id,name\n,a\n'), 'part of the key'],
   [csv('id,name\n1,a\n2,b,c\n3,d\n'), 'Line: 3'],

@@ -76,17 +76,20 @@ async function findFiles(
     if (!table) continue;
     const rival = files.find((file) => file.table === table);
     if (rival) throw new FreshetError(`${rival.place} holds the same table`, { place, hint: 'Keep one of the two.' });
-    if (format === 'csv') checkLastRow(resolve(projectDir, place), place);
+    if (format === 'csv') checkLength(resolve(projectDir, place), place);
     // DuckDB takes every path for a pattern.
     files.push({ table, place, format, path: quoteText(resolve(projectDir, place).replace(/[*?[]/g, '[$&]')) });
   }
   return files;
 }
 
-/** DuckDB refuses an overlong row anywhere else, but drops it without a word if it is the last. */
-function checkLastRow(path: string, place: string): void {
+function checkLength(path: string, place: string): void {
   const { size } = statSync(path);
+  if (size === 0) {
+    throw new FreshetError('The file is empty', { place, hint: 'Give it a header line, or delete it.' });
+  }
   if (size <= LONGEST_ROW) return;
+  // DuckDB refuses an overlong row anywhere else, but drops it without a word if it is the last.
   const tail = readRange(path, size - LONGEST_ROW, LONGEST_ROW - '\r\n'.length);
   if (tail.includes('\n') || tail.includes('\r')) return;
   const hint = 'Give this table as Parquet, which has no such limit.';
@@ -109,7 +112,8 @@ async function readHeaders(files: readonly SnapshotFile[], context: SourceContex
     return row.map((json) => JSON.parse(present(json, 'a header')) as Header);
   } catch (cause) {
     if (files.length > 1) for (const file of files) await readHeaders([file], context);
-    throw new FreshetError(toProblem(cause).message.replace(/\n.*/s, ''), {
+    const fault = toProblem(cause).message.replace(/^[\w ]+ Error: |\n.*/gs, '');
+    throw new FreshetError(`Cannot read the file as ${first.format}. ${fault}`, {
       place: first.place,
       hint:
         first.format === 'csv'

@@ -14,7 +14,6 @@ export class Transactions {
   /** How many of the held events belong to finished transactions. */
   #finished = 0;
   #previous: RowChange | undefined;
-  #committedAt: number | undefined;
 
   constructor(into: ChangeWriter) {
     this.#into = into;
@@ -60,7 +59,6 @@ export class Transactions {
     if (position !== undefined) {
       this.#into.commit(position);
       this.#previous = undefined;
-      this.#committedAt = undefined;
     }
     this.#write(this.#held.slice(this.#finished));
     this.#held = [];
@@ -70,9 +68,9 @@ export class Transactions {
   #write(events: readonly (Event & { kind: 'change' })[]): void {
     for (const { change, committedAt } of events) {
       if (!change) continue;
-      if (committedAt !== undefined && committedAt !== this.#committedAt) this.#into.begin(committedAt);
+      // Transactions that share a commit are as old as the first of them.
+      if (committedAt !== undefined && !this.#previous) this.#into.begin(committedAt);
       writeChange(change, this.#previous, this.#into.table(change.table));
-      this.#committedAt = committedAt;
       this.#previous = change;
     }
   }
