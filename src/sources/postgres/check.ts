@@ -10,7 +10,8 @@ import { member, membershipOf, streamedColumns } from './publication.ts';
 import { forAdministrator } from './server.ts';
 import { type Session, withSession } from './session.ts';
 import { identifySystem, idleSlotProblems, readSlots } from './slot.ts';
-import { followedTables, type Survey, type SurveyedTable, survey } from './survey.ts';
+import { followedTables, type Survey, survey } from './survey.ts';
+import type { SurveyedTable } from './table.ts';
 
 type Report = (level: Finding['level'], problem: Problem | undefined) => void;
 

@@ -1,6 +1,6 @@
 import { SnapshotNeeded, type TableWriter } from '../source.ts';
 import { type Relation, type Tuple, valueKind } from './pgoutput.ts';
-import type { SurveyedTable } from './survey.ts';
+import type { SurveyedTable } from './table.ts';
 import { writeValue } from './values.ts';
 
 /** Turns one table's inserts, updates and deletes into its writer's events. */

@@ -3,7 +3,8 @@ import { SnapshotNeeded, type SourceTable } from '../source.ts';
 import { digest, type Origin } from './origin.ts';
 import { membershipOf, unpublish } from './publication.ts';
 import type { Session } from './session.ts';
-import { followedTables, type Survey, type SurveyedTable, survey } from './survey.ts';
+import { followedTables, type Survey, survey } from './survey.ts';
+import type { SurveyedTable } from './table.ts';
 
 /** Everything that, by changing, leaves the mirror different from the source with no row event to say so. */
 function signatures(current: Survey): Map<string, string> {

@@ -12,7 +12,8 @@ import { member, publish } from './publication.ts';
 import { type Session, withSession } from './session.ts';
 import { matchTables, protectWrites, shapeOf } from './shape.ts';
 import { createSlot, dropSlot, identifySystem, idleSlotProblems, readSlots } from './slot.ts';
-import { followedTables, requireNoObstacle, type SurveyedTable, survey } from './survey.ts';
+import { followedTables, requireNoObstacle, survey } from './survey.ts';
+import type { SurveyedTable } from './table.ts';
 
 /** Starts a new slot, and copies the tables as they were at the point where its stream begins. */
 export async function takeSnapshot(

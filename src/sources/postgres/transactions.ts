@@ -11,7 +11,7 @@ import {
 } from './pgoutput.ts';
 import { formatPosition, type Lineage, type Lsn } from './position.ts';
 import { RowEvents } from './row-events.ts';
-import type { SurveyedTable } from './survey.ts';
+import type { SurveyedTable } from './table.ts';
 
 export interface Span {
   readonly lineage: Lineage;
