@@ -1,8 +1,9 @@
+import type { Explanation, StageExplanation, Strategy } from '../models/explain.ts';
+import type { Row, Value } from '../store/values.ts';
 import type { Problem } from '../support/errors.ts';
+import type { Verification } from '../verify/model.ts';
 
-/** Decimals, integers past 2^53, dates, times, NaN and infinities are strings, so that nothing is rounded. */
-export type Value = null | boolean | number | string | readonly Value[] | { readonly [key: string]: Value };
-export type Row = Readonly<Record<string, Value>>;
+export type { Explanation, Row, StageExplanation, Strategy, Value, Verification };
 
 export interface QueryResult {
   /** Repeated names get a suffix, so that each is a key of the rows. */
@@ -10,26 +11,6 @@ export interface QueryResult {
   readonly rows: readonly Row[];
   /** One for each relation read that is paused or behind. */
   readonly notices: readonly string[];
-}
-
-export type Strategy = 'keyed' | 'additive' | 'full';
-
-export interface StageExplanation {
-  readonly name: string;
-  readonly strategy: Strategy;
-  /** What it computes, such as "join of 15 inputs". */
-  readonly operation: string;
-  readonly key: readonly string[];
-  readonly inputs: readonly string[];
-  readonly reason?: string;
-}
-
-export interface Explanation {
-  readonly model: string;
-  readonly strategy: 'incremental' | 'full';
-  readonly stages: readonly StageExplanation[];
-  /** Why it is `full`, and any input whose change forces a full tick. */
-  readonly reason: string | null;
 }
 
 export interface SourceStatus {
@@ -73,19 +54,6 @@ export interface Status {
   readonly sources: readonly SourceStatus[];
   readonly tables: readonly RelationStatus[];
   readonly models: readonly ModelStatus[];
-}
-
-export interface Verification {
-  readonly model: string;
-  /** `volatile` and `skipped` models cannot be compared; `note` says why. */
-  readonly result: 'match' | 'mismatch' | 'volatile' | 'skipped';
-  readonly rows: number;
-  /** How many rows the recomputation has that the model lacks, and the reverse. */
-  readonly missing: number;
-  readonly extra: number;
-  /** The first of the differing rows. */
-  readonly differences: readonly { readonly kind: 'missing' | 'extra'; readonly row: Row }[];
-  readonly note?: string;
 }
 
 export interface TickReport {

@@ -32,3 +32,8 @@ export function present<T>(value: T | undefined | null, what: string): T {
   if (value === undefined || value === null) throw new Error(`Internal fault: ${what} is missing`);
   return value;
 }
+
+/** Another process, or another part of this one, has the store open. */
+export class StoreLocked extends FreshetError {
+  override readonly name: string = 'StoreLocked';
+}

@@ -1,0 +1,107 @@
+import { quoteText } from '../sql/quote.ts';
+import { storedName } from '../sql/table.ts';
+import { type Change, deltaName, insertAdded, matchSql, removeRows, replaceRows, writeNet } from '../store/deltas.ts';
+import type { Session } from '../store/session.ts';
+import { FreshetError } from '../support/errors.ts';
+import { decodeAllSql, decodeSql, type Events, operations } from './events.ts';
+import type { Mirror } from './mirror.ts';
+import { keepEarlierValues } from './unchanged.ts';
+
+/** The last event of each key. Only those are decoded, so a bad value that was since corrected does no harm. */
+export function latestEventsSql(mirror: Mirror, events: string): string {
+  const { key } = mirror.relation.table;
+  if (key.length === 0) return events;
+  return `(from ${events} where seq in (select max(seq) from ${events} group by ${key.map((name) => decodeSql(mirror, name)).join(', ')}))`;
+}
+
+async function applyByKey(
+  session: Session,
+  mirror: Mirror,
+  events: Events,
+  isTruncated: boolean,
+  read: readonly string[] | undefined,
+): Promise<Change> {
+  const { table } = mirror.relation;
+  const latest = events.count === 1 ? events.from : latestEventsSql(mirror, events.from);
+  for (const index of events.mayLack) {
+    await keepEarlierValues(session, mirror, {
+      name: `earlier_c${index}`,
+      index,
+      events: events.from,
+      latest,
+      isTruncated,
+    });
+  }
+  const values = table.columns.map(({ name, label }, index) => {
+    if (!events.mayLack.includes(index)) return `${decodeSql(mirror, name)} as ${name}`;
+    const lost = `error(${quoteText(`The source left out ${label} as unchanged, but no earlier value of it is known`)})`;
+    return `case when earlier_${name}.seq is null then ${decodeSql(mirror, name)} when earlier_${name}.is_known then earlier_${name}.value else ${lost} end as ${name}`;
+  });
+  const earlier = events.mayLack.map((index) => ` left join earlier_c${index} on earlier_c${index}.seq = e.seq`);
+  const delta = deltaName(table);
+  await session.keep(
+    delta,
+    `select ${values.join(', ')}, (op <> ${operations.delete})::integer as w from ${latest} e${earlier.join('')}`,
+  );
+  const sameKey = matchSql(
+    table.key.map((name) => `t.${name}`),
+    '=',
+    table.key.map((name) => `d.${name}`),
+  );
+  const removed = await removeRows(session, table, isTruncated ? '' : `using ${delta} d where ${sameKey}`, read);
+  return { removed, added: await insertAdded(session, table) };
+}
+
+/** Rows are matched by all their values, and a delete takes one of several equal rows. */
+function applyByValue(session: Session, mirror: Mirror, events: Events, isTruncated: boolean): Promise<Change> {
+  const { table } = mirror.relation;
+  const changed = `(select ${decodeAllSql(mirror)}, if(op = ${operations.delete}, -1, 1) as w from ${events.from})`;
+  const names = (alias: string): string[] => table.columns.map(({ name }) => `${alias}.${name}`);
+  const deleted = `semi join (from ${changed} where w < 0) d on ${matchSql(names('t'), 'is not distinct from', names('d'))}`;
+  return writeNet(session, table, [
+    {
+      from: `(select t.*, t.rowid as stored_id from ${storedName(table)} t ${isTruncated ? '' : deleted})`,
+      weight: isTruncated ? '-1' : '0',
+      rowId: 'stored_id',
+    },
+    { from: changed, weight: 'w' },
+  ]);
+}
+
+/** The events after the last truncation, if there is one. */
+export async function afterTruncation(session: Session, events: Events): Promise<Events | undefined> {
+  const seq = events.mayTruncate
+    ? await session.value(`select max(seq) from ${events.from} where op = ${operations.truncate}`)
+    : null;
+  return seq === null ? undefined : { ...events, from: `(from ${events.from} where seq > ${seq})` };
+}
+
+/** Folds events to one change for each row, writes them to the mirror, and leaves its delta. `read` is as for `removeRows`. */
+export async function applyEvents(
+  session: Session,
+  mirror: Mirror,
+  events: Events,
+  read: readonly string[] | undefined,
+): Promise<Change> {
+  const remaining = await afterTruncation(session, events);
+  if (mirror.relation.table.key.length === 0)
+    return applyByValue(session, mirror, remaining ?? events, remaining !== undefined);
+  return applyByKey(session, mirror, remaining ?? events, remaining !== undefined, read);
+}
+
+/** Replaces the mirror with rows of text, given as a FROM item. */
+export function loadRows(session: Session, mirror: Mirror, rows: string, before: number): Promise<Change> {
+  return replaceRows(session, mirror.relation.table, `select ${decodeAllSql(mirror)} from ${rows}`, before);
+}
+
+/** A database vouches for its keys. A file does not. */
+export async function refuseRepeatedKeys(session: Session, { relation: { table }, source }: Mirror): Promise<void> {
+  if (table.key.length === 0) return;
+  const [repeated] = await session.rows(
+    `select ${table.key.join(', ')} from ${storedName(table)} group by all having count(*) > 1 limit 1`,
+  );
+  if (!repeated) return;
+  throw new FreshetError(`More than one row has the key (${source.key.join(', ')}) = (${repeated.join(', ')}).`, {
+    hint: 'Keep one of them, or correct the key.',
+  });
+}

@@ -1,0 +1,38 @@
+import type { Table } from '../sql/table.ts';
+import type { Mirror } from './mirror.ts';
+
+// A table of events holds a source's changes to one table as they came, every value still text:
+//   seq        the order of the events of one source
+//   op         one of `operations`
+//   unchanged  the indexes of the columns that the source left out, such as ",3,5,"
+//   c0, c1...  the values
+
+export const operations = { upsert: 1, delete: 2, move: 3, truncate: 4 } as const;
+
+export const numberColumns = ['seq', 'op'] as const;
+
+export function eventColumnsSql({ columns }: Table): string {
+  const texts = ['unchanged', ...columns.map(({ name }) => name)];
+  return [...numberColumns.map((name) => `${name} double`), ...texts.map((name) => `${name} varchar`)].join(', ');
+}
+
+/** Some events, and what may be among them. The hints err only towards yes. */
+export interface Events {
+  /** A FROM item. */
+  readonly from: string;
+  readonly count: number;
+  readonly mayTruncate: boolean;
+  /** Indexes of the columns that some event may have left out. */
+  readonly mayLack: readonly number[];
+}
+
+/** SQL that gives a column's value from its text. */
+export function decodeSql({ source }: Mirror, stored: string, text = stored): string {
+  const column = source.columns[Number(stored.slice(1))];
+  if (column?.decode) return `cast(${column.decode(text)} as ${column.type})`;
+  return column?.type === 'VARCHAR' ? text : `cast(${text} as ${column?.type})`;
+}
+
+export function decodeAllSql(mirror: Mirror): string {
+  return mirror.relation.table.columns.map(({ name }) => `${decodeSql(mirror, name)} as ${name}`).join(', ');
+}

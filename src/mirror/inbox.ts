@@ -1,0 +1,186 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ChangeWriter, Position, SnapshotWriter, SourceTable, TableWriter } from '../sources/source.ts';
+import type { Session } from '../store/session.ts';
+import { present } from '../support/errors.ts';
+import { EventBuffer, type EventCounter } from './event-buffer.ts';
+import { type Events, eventColumnsSql } from './events.ts';
+import type { Mirror } from './mirror.ts';
+
+/** A source waits when this much is in memory. The engine takes a larger transaction in parts, and spills them. */
+const mostBufferedBytes = Number(process.env.MB ?? 48) * 2 ** 20;
+
+/** Whole transactions of one source, ready for a tick. */
+export interface Batch {
+  readonly mirrors: readonly Mirror[];
+  /** It is a new copy of all the tables. */
+  readonly isSnapshot: boolean;
+  readonly events: ReadonlyMap<Mirror, Events>;
+  readonly files: ReadonlyMap<Mirror, { readonly select: string; readonly place: string }>;
+  readonly position: Position;
+  /** When its first transaction was committed, in milliseconds since 1970. */
+  readonly committedAt: number | undefined;
+  readonly throughSeq: number;
+}
+
+interface Staged {
+  firstSeq: number;
+  count: number;
+  mayTruncate: boolean;
+  mayLack: number[];
+}
+
+function stagingName({ relation }: Mirror): string {
+  return `events_${relation.table.name}`;
+}
+
+/** Takes what a source writes, and stages it in the writing session for ticks. */
+export class Inbox implements ChangeWriter, SnapshotWriter {
+  readonly #mirrors: readonly Mirror[];
+  readonly #isSnapshot: boolean;
+  readonly #wake: () => void;
+  readonly #counter: EventCounter = { seq: 0, bytes: 0 };
+  readonly #buffers: Map<SourceTable, EventBuffer>;
+  readonly #staged = new Map<Mirror, Staged>();
+  readonly #files = new Map<Mirror, { select: string; place: string }>();
+  #position: Position | undefined;
+  #committedSeq = 0;
+  #takenSeq = 0;
+  #hasNewPosition = false;
+  #beganAt: number | undefined;
+  #oldestCommit: number | undefined;
+  #isCaughtUp = false;
+  #isAbandoned = false;
+  #waiting: (() => void)[] = [];
+
+  constructor(mirrors: readonly Mirror[], kind: 'snapshot' | 'changes', wake: () => void) {
+    this.#mirrors = mirrors;
+    this.#isSnapshot = kind === 'snapshot';
+    this.#wake = wake;
+    this.#buffers = new Map(
+      mirrors.map(({ source }) => [source, new EventBuffer(this.#counter, source.columns.length)]),
+    );
+  }
+
+  table(table: SourceTable): TableWriter {
+    return present(this.#buffers.get(table), `the buffer of ${table.name}`);
+  }
+
+  load(table: SourceTable, select: string, place: string): void {
+    this.#files.set(
+      present(
+        this.#mirrors.find(({ source }) => source === table),
+        `the mirror of ${table.name}`,
+      ),
+      { select, place },
+    );
+  }
+
+  begin(committedAt: number): void {
+    this.#beganAt = committedAt / 1000;
+  }
+
+  commit(position: Position): void {
+    const wasIdle = !this.hasTransactions;
+    if (this.#counter.seq > this.#committedSeq) this.#oldestCommit ??= this.#beganAt ?? Date.now();
+    this.#beganAt = undefined;
+    this.#committedSeq = this.#counter.seq;
+    this.#hasNewPosition ||= position !== this.#position;
+    this.#position = position;
+    if (wasIdle) this.#wake();
+  }
+
+  caughtUp(): void {
+    this.#isCaughtUp = true;
+    this.#wake();
+  }
+
+  async room(): Promise<void> {
+    if (!this.isFull || this.#isAbandoned) return nextTurn();
+    this.#wake();
+    await new Promise<void>((resolve) => this.#waiting.push(resolve));
+  }
+
+  /** Lets the source run on to its end, since nothing will be taken any more. */
+  abandon(): void {
+    this.#isAbandoned = true;
+    this.#release();
+  }
+
+  #release(): void {
+    for (const resume of this.#waiting.splice(0)) resume();
+  }
+
+  get isFull(): boolean {
+    return this.#counter.bytes >= mostBufferedBytes;
+  }
+
+  get isCaughtUp(): boolean {
+    return this.#isCaughtUp;
+  }
+
+  get hasTransactions(): boolean {
+    return this.#committedSeq > this.#takenSeq || (this.#isSnapshot && this.#hasNewPosition);
+  }
+
+  get hasNewPosition(): boolean {
+    return this.#hasNewPosition;
+  }
+
+  /** Moves the buffered events into the session, outside any transaction, and returns those that are committed. */
+  async stage(session: Session): Promise<Batch | undefined> {
+    const buffered = this.#mirrors.map((mirror) => [mirror, this.#buffers.get(mirror.source)?.take()] as const);
+    const [position, throughSeq, committedAt] = [this.#position, this.#committedSeq, this.#oldestCommit];
+    const [isReady, hasTail] = [this.hasTransactions || this.#hasNewPosition, this.#counter.seq > throughSeq];
+    [this.#takenSeq, this.#hasNewPosition, this.#oldestCommit, this.#counter.bytes] = [throughSeq, false, undefined, 0];
+    this.#release();
+
+    for (const [mirror, events] of buffered) {
+      if (!events) continue;
+      const earlier = this.#staged.get(mirror);
+      if (!earlier)
+        await session.run(
+          `create or replace temp table ${stagingName(mirror)} (${eventColumnsSql(mirror.relation.table)})`,
+        );
+      await session.append(stagingName(mirror), events.grid);
+      this.#staged.set(mirror, {
+        firstSeq: earlier?.firstSeq ?? events.firstSeq,
+        count: (earlier?.count ?? 0) + events.count,
+        mayTruncate: earlier?.mayTruncate || events.mayTruncate,
+        mayLack: [...new Set([...(earlier?.mayLack ?? []), ...events.mayLack])],
+      });
+    }
+    if (!isReady || position === undefined) return undefined;
+    const events = new Map<Mirror, Events>();
+    for (const [mirror, staged] of this.#staged) {
+      if (staged.firstSeq > throughSeq) continue;
+      const from = hasTail ? `(from ${stagingName(mirror)} where seq <= ${throughSeq})` : stagingName(mirror);
+      events.set(mirror, {
+        ...staged,
+        from,
+        count: hasTail ? Number(await session.value(`select count(*) from ${from}`)) : staged.count,
+      });
+    }
+    return {
+      mirrors: this.#mirrors,
+      isSnapshot: this.#isSnapshot,
+      events,
+      files: this.#files,
+      position,
+      committedAt,
+      throughSeq,
+    };
+  }
+
+  /** Forgets the events of a batch that is durable, keeping those of a transaction that has not ended. */
+  async settle(session: Session, { events, throughSeq }: Batch): Promise<void> {
+    for (const [mirror, { count }] of events) {
+      const staged = present(this.#staged.get(mirror), 'staged events');
+      if (count === staged.count) {
+        this.#staged.delete(mirror);
+        continue;
+      }
+      await session.keep(stagingName(mirror), `from ${stagingName(mirror)} where seq > ${throughSeq}`);
+      this.#staged.set(mirror, { ...staged, firstSeq: throughSeq + 1, count: staged.count - count });
+    }
+  }
+}

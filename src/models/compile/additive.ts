@@ -1,0 +1,143 @@
+// count(DISTINCT x), avg(y) FILTER (WHERE p)  →  count(d), sum(y') / count(y')
+// where y' is y or NULL, and d comes from a stage of the distinct (group, x) pairs that is united with the input.
+
+import {
+  type ColumnId,
+  cast,
+  column,
+  columnsIn,
+  constant,
+  type Expression,
+  form,
+  readsClock,
+} from '../../sql/expression.ts';
+import {
+  type AggregateCall,
+  type Definition,
+  extend,
+  type Projected,
+  project,
+  type Query,
+  type QueryOf,
+} from '../../sql/query.ts';
+import type { Total } from '../stage.ts';
+import { isBounded, sizeOf } from './shape.ts';
+import type { StageList } from './stage-list.ts';
+import { makeLinear } from './store-rows.ts';
+
+/** An aggregate as one of five functions of a single value, which is NULL for the rows that it skips. */
+interface Measure {
+  readonly id: ColumnId;
+  readonly kind: Total['kind'] | 'avg';
+  readonly of: Expression | undefined;
+  readonly distinct: boolean;
+}
+
+const kinds: Readonly<Record<string, Measure['kind']>> = {
+  count_star: 'count',
+  count: 'count',
+  sum: 'sum',
+  avg: 'avg',
+  mean: 'avg',
+  min: 'min',
+  max: 'max',
+  bool_and: 'min',
+  bool_or: 'max',
+  count_if: 'sum',
+  countif: 'sum',
+};
+
+function measureOf({ id, name, args, filter, distinct }: AggregateCall): Measure | undefined {
+  const kind = kinds[name];
+  if (!kind || args.length > 1) return undefined;
+  const of = filter ? form`case when ${filter} then ${args[0] ?? constant('1')} end` : args[0];
+  return { id, kind, of, distinct: distinct === true && kind !== 'min' && kind !== 'max' };
+}
+
+/** The measures, if all of them can be added to and subtracted from exactly. Floats cannot. */
+export async function additiveMeasures(
+  list: StageList,
+  { input, calls }: QueryOf<'aggregate'>,
+): Promise<Measure[] | undefined> {
+  const measures = calls.flatMap((call) => measureOf(call) ?? []);
+  if (measures.length < calls.length) return undefined;
+  const summed = measures.flatMap(({ kind, of }) => ((kind === 'sum' || kind === 'avg') && of ? [of] : []));
+  const types = await list.typesOf(input, summed);
+  return types.every((type) => /^(DECIMAL\(.*\)|(U?(TINY|SMALL|BIG)|HUGE)INT|U?INTEGER|BOOLEAN)$/.test(type))
+    ? measures
+    : undefined;
+}
+
+async function storeTotals(
+  list: StageList,
+  input: Query,
+  groups: readonly ColumnId[],
+  measures: readonly Measure[],
+): Promise<Query> {
+  const totals: Total[] = [];
+  const derived: Definition[] = [];
+  const total = (kind: Total['kind'], of: Expression | undefined): ColumnId => {
+    const known = totals.find((it) => it.kind === kind && JSON.stringify(it.of) === JSON.stringify(of));
+    if (known) return known.id;
+    const count = kind === 'sum' ? total('count', of) : undefined;
+    const id = list.newId();
+    totals.push({ kind, id, of, count });
+    return id;
+  };
+  total('count', undefined);
+  for (const { id, kind, of } of measures) {
+    const average = (): Expression =>
+      form`(${cast(column(total('sum', of)), 'DOUBLE')} / ${column(total('count', of))})`;
+    derived.push({ id, value: kind === 'avg' ? average() : column(total(kind, of)) });
+  }
+  const calls = totals.map(({ id, kind, of }) => ({ id, name: of ? kind : 'count_star', args: of ? [of] : [] }));
+  const reads = [...new Set([...groups, ...columnsIn(...totals.flatMap(({ of }) => of ?? []))])];
+  const scan = await list.add({
+    operation: measures.length > 0 ? 'aggregate' : 'distinct',
+    body: { kind: 'aggregate', input, groups, calls },
+    columns: totals.map(({ id }) => id),
+    key: { columns: groups, isUnique: true, isNullable: true },
+    size: groups.length === 0 || isBounded(sizeOf(input)) ? 'few' : 'groups',
+    method: { kind: 'additive', input: { query: input, columns: reads }, groups, totals },
+  });
+  return extend(scan, derived);
+}
+
+/** Stores an aggregate over a fragment as additive stages. */
+export async function storeAdditive(
+  list: StageList,
+  fragment: Query,
+  groups: readonly ColumnId[],
+  measures: readonly Measure[],
+): Promise<Query> {
+  const { newId } = list;
+  // What reads the clock is computed and stored first, so that the totals see only deltas.
+  const timed = measures.flatMap(({ of }) => (of && readsClock(of) ? [{ id: newId(), value: of }] : []));
+  const plain = measures.map((it) => {
+    const stored = timed.find(({ value }) => value === it.of);
+    return stored ? { ...it, of: column(stored.id) } : it;
+  });
+  const reads = [...new Set([...groups, ...columnsIn(...plain.flatMap(({ of }) => of ?? []))])];
+  const input = await makeLinear(list, extend(fragment, timed), reads);
+  if (!plain.some(({ distinct }) => distinct)) return storeTotals(list, input, groups, plain);
+
+  const valueOf = ({ of }: Measure): Expression => of ?? constant('1');
+  const slotOf = (measure: Measure): string => JSON.stringify([measure.distinct, valueOf(measure)]);
+  const slots = [...new Map(plain.map((measure) => [slotOf(measure), { measure, id: newId() }])).values()];
+  const branch = (query: Query, value: (measure: Measure) => Expression | undefined): Projected =>
+    project(query, [...groups.map(column), ...slots.map(({ measure }) => value(measure) ?? constant('null'))], newId);
+  const branches = plain.every(({ distinct }) => distinct)
+    ? []
+    : [branch(input, (it) => (it.distinct ? undefined : valueOf(it)))];
+  for (const { measure } of slots.filter((slot) => slot.measure.distinct)) {
+    const pairs = project(input, [...groups.map(column), valueOf(measure)], newId);
+    const counted = await storeTotals(list, pairs.query, [...new Set(pairs.columns)], []);
+    branches.push(branch(counted, (it) => (it === measure ? column(pairs.columns.at(-1) ?? '') : undefined)));
+  }
+  const united: Query = { kind: 'union', columns: [...groups, ...slots.map(({ id }) => id)], branches };
+  const slotted = plain.map((it) => ({
+    ...it,
+    of: column(slots.find(({ measure }) => slotOf(measure) === slotOf(it))?.id ?? ''),
+  }));
+  return storeTotals(list, united, groups, slotted);
+}

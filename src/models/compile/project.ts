@@ -1,0 +1,134 @@
+import type { ModelFile, Project } from '../../project/project.ts';
+import { parseSyntax, type Syntax, SyntaxFault, tablesNamed } from '../../sql/parse/syntax.ts';
+import { type Relation, relationLabel } from '../../sql/table.ts';
+import type { Session } from '../../store/session.ts';
+import { FreshetError, type Problem, toProblem } from '../../support/errors.ts';
+import { fullStageReasons } from '../explain.ts';
+import { type Named, resolveName } from '../names.ts';
+import type { ModelPlan } from '../stage.ts';
+import { Binder } from './binder.ts';
+import { compileModel } from './model.ts';
+
+/** A model has a plan, or a problem. */
+export interface CompiledModel {
+  readonly file: ModelFile;
+  /** The labels of the relations that it reads. */
+  readonly inputs: readonly string[];
+  readonly plan?: ModelPlan;
+  readonly problem?: Problem;
+}
+
+async function readSelect(text: string, session: Session): Promise<{ sql: string; syntax: Syntax | undefined }> {
+  const statements = await parseSyntax(text, session);
+  if (statements && statements.length !== 1) {
+    throw new FreshetError(`A model is one SELECT, and this has ${statements.length} statements.`, {
+      hint: 'Give each its own file.',
+    });
+  }
+  const syntax = statements?.[0];
+  // The first semicolon that ends a whole statement, with only comments after it, is not inside a string.
+  for (const { index } of text.matchAll(/;(?=(\s|;|--.*$|\/\*[\s\S]*?\*\/)*(?![\s\S]))/gm)) {
+    const sql = text.slice(0, index);
+    if (
+      await parseSyntax(`from (${sql}\n)`, session).then(
+        () => true,
+        () => false,
+      )
+    )
+      return { sql, syntax };
+  }
+  return { sql: text, syntax };
+}
+
+function problemIn(file: ModelFile, error: unknown): Problem {
+  const { message, hint } = toProblem(error);
+  const line = error instanceof SyntaxFault ? error.line : /\nLINE (\d+):/.exec(message)?.[1];
+  return {
+    message: message.replace(/\n+LINE \d+:[\s\S]*/, ''),
+    place: line ? `${file.path}:${line}` : file.path,
+    hint: hint ?? 'Correct the model. Models are written in the SQL of DuckDB.',
+  };
+}
+
+class ProjectCompiler {
+  readonly compiled = new Map<ModelFile, CompiledModel>();
+  readonly #binder: Binder;
+  readonly #names: readonly (Named & { readonly file?: ModelFile })[];
+  readonly #salt: string;
+  readonly #whyFull: ReadonlyMap<string, string>;
+
+  constructor(project: Project, binder: Binder, whyFull: ReadonlyMap<string, string>) {
+    this.#binder = binder;
+    this.#names = [...binder.relations, ...project.models.map((file) => ({ schema: 'main', name: file.name, file }))];
+    this.#salt = project.timeZone;
+    this.#whyFull = whyFull;
+  }
+
+  /** Compiles a model after those that it reads. `readers` are the models that led to it. */
+  async visit(file: ModelFile, readers: readonly ModelFile[] = []): Promise<void> {
+    if (this.compiled.has(file)) return;
+    let inputs: string[] = [];
+    try {
+      const { sql, syntax } = await readSelect(file.sql, this.#binder.session);
+      const named = this.#inputsOf(file, syntax);
+      inputs = named.map(relationLabel);
+      for (const { file: input } of named) if (input) await this.#visitInput(input, [...readers, file]);
+      const relations = this.#binder.relations.filter((relation) => inputs.includes(relationLabel(relation)));
+      const whyFull =
+        file.config.refresh === 'full' ? "config(refresh='full') asks for it" : this.#whyFull.get(file.name);
+      const plan = await compileModel(
+        { file, sql, syntax, inputs: relations, salt: this.#salt, whyFull },
+        this.#binder,
+      );
+      const [reason] = file.config.refresh === 'incremental' ? fullStageReasons(plan) : [];
+      if (reason) {
+        throw new FreshetError(`It has config(refresh='incremental'), but ${reason}.`, {
+          hint: 'Change the query, or drop that setting.',
+        });
+      }
+      await this.#binder.define(plan.relation);
+      this.compiled.set(file, { file, inputs, plan });
+    } catch (error) {
+      this.compiled.set(file, { file, inputs, problem: problemIn(file, error) });
+    }
+  }
+
+  async #visitInput(input: ModelFile, readers: readonly ModelFile[]): Promise<void> {
+    if (readers.includes(input)) {
+      const cycle = [...readers.slice(readers.indexOf(input)), input].map(({ name }) => name).join(' → ');
+      throw new FreshetError(`Models read each other in a circle: ${cycle}.`, {
+        hint: "Break the circle. To read a source's table that has a model's name, write its schema too.",
+      });
+    }
+    await this.visit(input, readers);
+    if (this.compiled.get(input)?.problem) {
+      throw new FreshetError(`It reads ${input.name}, which does not compile.`, { hint: `Correct ${input.path}.` });
+    }
+  }
+
+  #inputsOf(file: ModelFile, syntax: Syntax | undefined): (Named & { readonly file?: ModelFile })[] {
+    // Without a tree, any word may be a table's name. An input too many costs only a needless refresh.
+    if (!syntax)
+      return this.#names.filter((it) => it.file !== file && file.sql.toLowerCase().includes(it.name.toLowerCase()));
+    return [...new Set(tablesNamed(syntax).flatMap((path) => resolveName(path, this.#names) ?? []))];
+  }
+}
+
+/**
+ * Plans every model against the given source tables, touching no store. Each comes after those that it reads.
+ * `whyFull` names models that must be maintained as `full`.
+ */
+export async function compileProject(
+  project: Project,
+  tables: readonly Relation[],
+  whyFull: ReadonlyMap<string, string> = new Map(),
+): Promise<CompiledModel[]> {
+  const binder = await Binder.open(project, tables);
+  try {
+    const compiler = new ProjectCompiler(project, binder, whyFull);
+    for (const file of project.models) await compiler.visit(file);
+    return [...compiler.compiled.values()];
+  } finally {
+    binder.close();
+  }
+}

@@ -1,0 +1,63 @@
+import { netSql } from '../../sql/difference.ts';
+import type { ColumnId } from '../../sql/expression.ts';
+import { printQuery } from '../../sql/print.ts';
+import { type Query, tablesIn } from '../../sql/query.ts';
+import { deltaName } from '../../store/deltas.ts';
+import type { Input } from '../stage.ts';
+import type { TickContext } from './context.ts';
+
+/** The linear query with a weight `w` on each row, less the branches whose tables did not change. */
+function weighted(query: Query, tick: TickContext): Query | undefined {
+  if (query.kind === 'scan') return tick.change(query.table) && { ...query, columns: { ...query.columns, w: 'w' } };
+  if ('input' in query) {
+    const input = weighted(query.input, tick);
+    return input && { ...query, input };
+  }
+  if (query.kind !== 'union') throw new Error(`Internal fault: ${query.kind} is not linear`);
+  const branches = query.branches.flatMap((branch) => {
+    const changed = weighted(branch.query, tick);
+    return changed ? [{ query: changed, columns: [...branch.columns, 'w'] }] : [];
+  });
+  return branches.length > 0 ? { ...query, columns: [...query.columns, 'w'], branches } : undefined;
+}
+
+/** The input's changed rows and their weights `w`; undefined if its tables did not change. */
+export function deltaSql(input: Input, tick: TickContext): string | undefined {
+  const query = weighted(input.query, tick);
+  return (
+    query && printQuery(query, [...input.columns, 'w'], { table: (table) => `(from ${deltaName(table)} where w <> 0)` })
+  );
+}
+
+/** The same without the rows that changed only in columns that the stage does not read. */
+export function nettedDeltaSql(
+  input: Input,
+  types: ReadonlyMap<ColumnId, string>,
+  tick: TickContext,
+): string | undefined {
+  const delta = deltaSql(input, tick);
+  const columns = input.columns.map((name) => ({ name, type: types.get(name) ?? '' }));
+  return delta && netSql(columns, [{ from: `(${delta})`, weight: 'w' }]);
+}
+
+/** Netting costs a pass over the delta, and is worth it only when some rows might cancel. */
+export function mayCancel({ query, columns }: Input, tick: TickContext): boolean {
+  if (query.kind === 'scan' && columns.length === query.table.columns.length) return false;
+  const changes = tablesIn(query).map((table) => tick.change(table));
+  return changes.some((change) => change?.added) && changes.some((change) => change?.removed);
+}
+
+export function inputSql({ query, columns }: Input): string {
+  return printQuery(query, columns);
+}
+
+export function rowsIn({ query }: Pick<Input, 'query'>, tick: TickContext): number {
+  return tablesIn(query).reduce((sum, table) => sum + tick.rowCount(table), 0);
+}
+
+export function changesIn({ query }: Input, tick: TickContext): number {
+  return tablesIn(query).reduce(
+    (sum, table) => sum + (tick.change(table)?.added ?? 0) + (tick.change(table)?.removed ?? 0),
+    0,
+  );
+}

@@ -1,0 +1,95 @@
+import { allNodesOf } from '../../sql/query.ts';
+import type { Table } from '../../sql/table.ts';
+import { noChange, replaceRows, writeDifference } from '../../store/deltas.ts';
+import { type ClockTrigger, type ModelPlan, type Stage, stageSql } from '../stage.ts';
+import { maintainAdditive } from './additive.ts';
+import { firedTriggers } from './clock.ts';
+import type { Attempt, PrefersRebuild, StageResult, TickContext } from './context.ts';
+import type { StageCosts } from './costs.ts';
+import { maintainKeyed } from './keyed.ts';
+import { maintainTop } from './top.ts';
+
+/** A rebuild leaves no delta, so all that follows is rebuilt too. It may cost this many times the stage's own work. */
+const mostWorkAfterRebuild = 4;
+
+function inputRows({ inputs }: Stage, tick: TickContext): number {
+  return inputs.reduce((sum, table) => sum + tick.rowCount(table), 0);
+}
+
+/** Brings stages up to date inside a tick, choosing how for each. */
+export class Maintainer {
+  readonly #readers = new Map<string, Stage[]>();
+  readonly #columnsRead = new Map<string, string[]>();
+  readonly #costs: StageCosts | undefined;
+
+  /** With no `costs`, a rebuild is never chosen for being cheaper. */
+  constructor(plans: readonly ModelPlan[], costs: StageCosts | undefined) {
+    this.#costs = costs;
+    for (const stage of plans.flatMap(({ stages }) => stages)) {
+      for (const { name } of stage.inputs) this.#readers.set(name, [...(this.#readers.get(name) ?? []), stage]);
+      if (typeof stage.body === 'string' || stage.method.kind === 'full') continue;
+      for (const node of allNodesOf(stage.body)) {
+        if (node.kind !== 'scan') continue;
+        const { name } = node.table;
+        this.#columnsRead.set(name, [
+          ...new Set([...(this.#columnsRead.get(name) ?? []), ...Object.values(node.columns)]),
+        ]);
+      }
+    }
+  }
+
+  columnsRead(table: Table): readonly string[] | undefined {
+    return this.#columnsRead.get(table.name);
+  }
+
+  async build(stage: Stage, tick: TickContext): Promise<StageResult> {
+    const started = performance.now();
+    const change = await replaceRows(tick.session, stage.table, stageSql(stage), tick.rowCount(stage.table));
+    this.#costs?.recordRebuild(stage.table.name, inputRows(stage, tick), performance.now() - started);
+    return { change, recomputed: change.added };
+  }
+
+  async maintain(stage: Stage, tick: TickContext): Promise<StageResult> {
+    const changes = stage.inputs.flatMap((table) => tick.change(table) ?? []);
+    if (changes.some(({ isReplaced }) => isReplaced)) return this.build(stage, tick);
+    const fired = await firedTriggers(tick.session, stage.clock, tick.previousInstant);
+    if (changes.length === 0 && fired.length === 0) return { change: noChange, recomputed: 0 };
+
+    const started = performance.now();
+    const total = inputRows(stage, tick);
+    let affected = 0;
+    const attempt = await this.#attempt(stage, fired, tick, (rows, of) => {
+      affected = Math.round((total * rows) / Math.max(of, 1));
+      return (
+        this.#costs?.prefersRebuild(stage.table.name, affected, total) === true && this.#isCheapToFollow(stage, tick)
+      );
+    });
+    if (attempt === 'rebuild') return this.build(stage, tick);
+    if (attempt === 'recompute') {
+      const change = await writeDifference(tick.session, stage.table, '', stageSql(stage));
+      return { change, recomputed: tick.rowCount(stage.table) + change.added - change.removed };
+    }
+    this.#costs?.recordIncremental(stage.table.name, affected, total, performance.now() - started);
+    return attempt;
+  }
+
+  async #attempt(
+    stage: Stage,
+    fired: readonly ClockTrigger[],
+    tick: TickContext,
+    prefersRebuild: PrefersRebuild,
+  ): Promise<Attempt> {
+    const { method } = stage;
+    if (method.kind === 'full' || fired.some(({ input }) => !input)) return 'recompute';
+    if (method.kind === 'keyed') return maintainKeyed({ ...stage, method }, fired, tick, prefersRebuild);
+    if (method.kind === 'additive') return maintainAdditive({ ...stage, method }, tick, prefersRebuild);
+    return maintainTop({ ...stage, method }, tick, prefersRebuild);
+  }
+
+  #isCheapToFollow(stage: Stage, tick: TickContext): boolean {
+    const following = new Set(this.#readers.get(stage.table.name));
+    for (const { table } of following) for (const reader of this.#readers.get(table.name) ?? []) following.add(reader);
+    const work = [...following].reduce((sum, reader) => sum + inputRows(reader, tick), 0);
+    return work <= inputRows(stage, tick) * mostWorkAfterRebuild;
+  }
+}

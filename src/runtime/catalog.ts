@@ -1,0 +1,107 @@
+import type { Strategy } from '../models/explain.ts';
+import { quoteName, quoteText } from '../sql/quote.ts';
+import { internalSchema, type Relation, selectRelationSql, storedName } from '../sql/table.ts';
+import type { Session } from '../store/session.ts';
+import type { Problem } from '../support/errors.ts';
+import type { Verifiable } from '../verify/model.ts';
+
+export type Positions = Readonly<Record<string, string>>;
+
+/** Why a relation is not current. */
+export interface Halt {
+  /** `rows`: its own rows or SQL failed. `definition`: it cannot be followed or compiled. `input`: what it reads is behind. */
+  readonly cause: 'rows' | 'definition' | 'input' | 'lag';
+  readonly state: 'paused' | 'lagged' | 'pending';
+  readonly problem?: Problem;
+  /** Where it stopped. */
+  readonly positions: Positions;
+  /** The stored table of the version that failed. */
+  readonly version?: string;
+}
+
+/** What the store holds of one source table or model. */
+export interface Entry {
+  /** Absent for a model that has never been built. */
+  readonly relation?: Relation;
+  /** Every stored table that belongs to it. */
+  readonly tables: readonly string[];
+  readonly halt?: Halt;
+  /** For a source's table. */
+  readonly source?: string;
+  /** For a model. */
+  readonly stages?: readonly { readonly table: string; readonly name: string; readonly strategy: Strategy }[];
+  readonly query?: Omit<Verifiable, 'relation'>;
+  /** Set when the stages of this SQL failed where the SQL itself did not. */
+  readonly fallback?: { readonly sql: string; readonly reason: string };
+}
+
+/** What every tick records. */
+export interface Progress {
+  readonly tick: number;
+  readonly instant: string;
+  readonly positions: Positions;
+  /** By stage table, in the last tick that had changes. */
+  readonly recomputed: Readonly<Record<string, number>>;
+}
+
+/** The store's description of itself, as of one tick. */
+export interface Catalog extends Progress {
+  /** By the relation's label. */
+  readonly entries: ReadonlyMap<string, Entry>;
+}
+
+const entriesTable = `${internalSchema}.entries`;
+const ticksTable = `${internalSchema}.ticks`;
+
+export async function createCatalog(session: Session): Promise<void> {
+  await session.run(`create table if not exists ${entriesTable} (label varchar, entry varchar);
+    create table if not exists ${ticksTable} (tick bigint, progress varchar)`);
+}
+
+export async function loadCatalog(session: Session): Promise<Catalog> {
+  const rows = await session.rows(`select label, entry from ${entriesTable} order by label`);
+  const last = await session.value(`select arg_max(progress, tick) from ${ticksTable}`);
+  const progress: Progress = last
+    ? JSON.parse(String(last))
+    : { tick: 0, instant: new Date(0).toISOString(), positions: {}, recomputed: {} };
+  return { ...progress, entries: new Map(rows.map(([label, entry]) => [String(label), JSON.parse(String(entry))])) };
+}
+
+export async function countRows(session: Session, { entries }: Catalog): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for (const name of [...entries.values()].flatMap(({ tables }) => tables)) {
+    counts.set(name, Number(await session.value(`select count(*) from ${storedName({ name })}`)));
+  }
+  return counts;
+}
+
+export function mirrorRelations({ entries }: Pick<Catalog, 'entries'>): Relation[] {
+  return [...entries.values()].flatMap(({ source, relation }) => (source !== undefined && relation ? [relation] : []));
+}
+
+/** Stores or removes an entry, with its view, and drops the tables that it no longer has. */
+export async function saveEntry(
+  session: Session,
+  label: string,
+  entry: Entry | undefined,
+  before: Entry | undefined,
+): Promise<void> {
+  const view = ({ schema, name }: Relation): string => quoteName(schema, name);
+  const statements = [`delete from ${entriesTable} where label = ${quoteText(label)}`];
+  if (entry)
+    statements.push(`insert into ${entriesTable} values (${quoteText(label)}, ${quoteText(JSON.stringify(entry))})`);
+  if (JSON.stringify(entry?.relation) !== JSON.stringify(before?.relation)) {
+    if (before?.relation) statements.push(`drop view if exists ${view(before.relation)}`);
+    if (entry?.relation) statements.push(`create view ${view(entry.relation)} as ${selectRelationSql(entry.relation)}`);
+  }
+  const unused = before?.tables.filter((name) => !entry?.tables.includes(name)) ?? [];
+  await session.run(
+    [...statements, ...unused.map((name) => `drop table if exists ${storedName({ name })}`)].join(';\n'),
+  );
+}
+
+/** Appending is cheaper than replacing. Only the last row counts, and the rest are cleared now and then. */
+export async function saveProgress(session: Session, progress: Progress): Promise<void> {
+  await session.run(`insert into ${ticksTable} values (${progress.tick}, ${quoteText(JSON.stringify(progress))})`);
+  if (progress.tick % 1000 === 0) await session.run(`delete from ${ticksTable} where tick < ${progress.tick}`);
+}

@@ -1,0 +1,163 @@
+import pRetry from 'p-retry';
+import { Inbox } from '../mirror/inbox.ts';
+import { type Mirror, mirrorOf } from '../mirror/mirror.ts';
+import { SnapshotNeeded, type Source } from '../sources/source.ts';
+import { relationLabel } from '../sql/table.ts';
+import { describeProblem, FreshetError, type Problem, present, toProblem } from '../support/errors.ts';
+import type { Reporter } from '../support/reporter.ts';
+import type { StoreState } from './ticker.ts';
+import type { SourceStatus } from './warehouse.ts';
+
+export interface FollowerOptions {
+  readonly name: string;
+  readonly source: Source;
+  readonly state: StoreState;
+  readonly reporter: Reporter;
+  /** Give up after a few tries, and at once if the user must act. */
+  readonly isImpatient: boolean;
+  readonly wake: () => void;
+  /** Called with the tables, once the store has them as they are described. */
+  readonly onFollow: (mirrors: readonly Mirror[]) => void;
+}
+
+const backOff = { minTimeout: 100, maxTimeout: 5000 };
+
+function refuseCollisions(mirrors: readonly Mirror[]): void {
+  const labels = mirrors.map(({ relation }) => relationLabel(relation));
+  const twins = labels.filter((label) =>
+    labels.some((other) => other !== label && other.toLowerCase() === label.toLowerCase()),
+  );
+  if (twins.length === 0) return;
+  throw new FreshetError(`${twins.join(' and ')} differ only in case, which the warehouse ignores.`, {
+    hint: 'List one of them under `exclude`.',
+  });
+}
+
+/** Keeps one source writing into an inbox: copies it when it must, follows it, and starts again after an error. */
+export class Follower {
+  readonly name: string;
+  inbox: Inbox | undefined;
+  phase: SourceStatus['state'] = 'stopped';
+  problem: Problem | undefined;
+  lagMs: number | null = null;
+  readonly #options: FollowerOptions;
+  readonly #abort = new AbortController();
+  #needsSnapshot = false;
+  #onDrained: ((refusal?: unknown) => void) | undefined;
+
+  constructor(options: FollowerOptions) {
+    this.name = options.name;
+    this.#options = options;
+  }
+
+  /** Resolves once `stop` is called. */
+  async run(): Promise<void> {
+    const { reporter, isImpatient } = this.#options;
+    const { signal } = this.#abort;
+    const onFailedAttempt = (error: Error): void => {
+      if (signal.aborted || (isImpatient && error instanceof FreshetError)) throw error;
+      const problem = toProblem(error);
+      if (problem.message !== this.problem?.message) reporter.warn(`Source ${this.name}: ${describeProblem(problem)}`);
+      [this.phase, this.problem] = ['retrying', problem];
+    };
+    try {
+      // p-retry takes a TypeError for a fault in the program, and gives up.
+      await pRetry(() => this.#copyAndFollow(), {
+        ...backOff,
+        retries: 4,
+        forever: !isImpatient,
+        signal,
+        onFailedAttempt,
+      });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      await this.#attempt?.catch(() => {});
+      this.phase = 'stopped';
+    }
+  }
+
+  #attempt: Promise<void> | undefined;
+
+  #copyAndFollow(): Promise<void> {
+    this.#attempt = this.#follow().catch((error: unknown) => {
+      if (!(error instanceof SnapshotNeeded) || this.#abort.signal.aborted) throw error;
+      this.#options.reporter.warn(`Source ${this.name} will be copied again: ${error.message}`);
+      // Needing one straight after another is a failure like any other, and backs off.
+      const isRepeat = this.#needsSnapshot;
+      this.#needsSnapshot = true;
+      return isRepeat ? Promise.reject(error) : this.#copyAndFollow();
+    });
+    return this.#attempt;
+  }
+
+  async #follow(): Promise<void> {
+    const { source, state, wake, onFollow } = this.#options;
+    const { signal } = this.#abort;
+    const tables = await source.describe();
+    const mirrors = tables.map(mirrorOf);
+    refuseCollisions(mirrors);
+    if (this.#needsSnapshot || !this.#isStored(mirrors)) {
+      this.phase = 'copying';
+      await this.#fill(new Inbox(mirrors, 'snapshot', wake), async (inbox) =>
+        inbox.commit(await source.snapshot(tables, inbox, signal)),
+      );
+    }
+    signal.throwIfAborted();
+    onFollow(mirrors);
+    const from = present(state.catalog.positions[this.name], 'the position');
+    if (this.phase !== 'retrying') this.phase = 'following';
+    await this.#fill(new Inbox(mirrors, 'changes', wake), (inbox) => source.follow(tables, from, inbox, signal));
+  }
+
+  #isStored(mirrors: readonly Mirror[]): boolean {
+    const { entries, positions } = this.#options.state.catalog;
+    const stored = [...entries.values()].filter(({ source }) => source === this.name);
+    const isSame = ({ relation, source }: Mirror): boolean => {
+      const entry = entries.get(relationLabel(relation));
+      return (
+        entry?.relation?.table.name === relation.table.name &&
+        (entry.halt?.cause === 'definition') === (source.problem !== undefined)
+      );
+    };
+    return this.name in positions && stored.length === mirrors.length && mirrors.every(isSame);
+  }
+
+  /** However the writing ends, the whole transactions in the inbox are applied before anything else is tried. */
+  async #fill(inbox: Inbox, write: (inbox: Inbox) => Promise<void>): Promise<void> {
+    this.inbox = inbox;
+    try {
+      await write(inbox);
+    } finally {
+      const refusal = await new Promise<unknown>((resolve) => {
+        this.#onDrained = resolve;
+        if (this.#abort.signal.aborted) resolve(undefined);
+        this.#options.wake();
+      });
+      [this.inbox, this.#onDrained] = [undefined, undefined];
+      if (refusal) await Promise.reject(refusal);
+    }
+  }
+
+  /** Whether the source has stopped writing, and waits for its inbox to be emptied. */
+  get isDraining(): boolean {
+    return this.#onDrained !== undefined;
+  }
+
+  /** Called between ticks. */
+  notice(refusal?: unknown): void {
+    if (this.inbox?.isCaughtUp && !this.isDraining)
+      [this.phase, this.problem, this.#needsSnapshot] = ['following', undefined, false];
+    if (refusal || !(this.inbox?.hasTransactions || this.inbox?.hasNewPosition)) this.#onDrained?.(refusal);
+  }
+
+  acknowledge(position: string): void {
+    if (!this.isDraining) this.#options.source.acknowledge(position);
+  }
+
+  stop(): void {
+    this.#abort.abort();
+    this.inbox?.abandon();
+    this.#onDrained?.();
+  }
+}

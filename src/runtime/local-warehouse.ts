@@ -1,0 +1,194 @@
+import { mirrorOf } from '../mirror/mirror.ts';
+import { compileProject } from '../models/compile/project.ts';
+import { explainPlan } from '../models/explain.ts';
+import { searchPathSql } from '../models/names.ts';
+import { loadProject } from '../project/load.ts';
+import type { Project } from '../project/project.ts';
+import { setClockSql } from '../sql/clock.ts';
+import type { Relation } from '../sql/table.ts';
+import type { Session } from '../store/session.ts';
+import { Store } from '../store/store.ts';
+import { FreshetError } from '../support/errors.ts';
+import { type Reporter, silentReporter } from '../support/reporter.ts';
+import { verifyModel } from '../verify/model.ts';
+import { countRows, createCatalog, loadCatalog, mirrorRelations } from './catalog.ts';
+import { runQuery } from './query.ts';
+import { Runner } from './runner.ts';
+import { createSource } from './sources.ts';
+import { describeStatus } from './status.ts';
+import { fallbacksOf, type StoreState } from './ticker.ts';
+import type { Explanation, QueryResult, RunOptions, Status, Verification, Warehouse } from './warehouse.ts';
+
+export interface LocalOptions {
+  readonly reporter?: Reporter;
+  /** The clock that models see, in milliseconds since 1970. */
+  readonly now?: () => number;
+}
+
+/** A warehouse whose store this process holds. */
+class LocalWarehouse implements Warehouse {
+  readonly #store: Store;
+  readonly #state: StoreState;
+  readonly #options: Required<LocalOptions>;
+  readonly #readers = new Map<Session, Promise<unknown>>();
+  #project: Project;
+  #runner: Runner | undefined;
+  #running: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(project: Project, store: Store, state: StoreState, options: Required<LocalOptions>) {
+    this.#project = project;
+    this.#store = store;
+    this.#state = state;
+    this.#options = options;
+  }
+
+  async run(options: RunOptions = {}): Promise<void> {
+    if (this.#running) throw new FreshetError('This warehouse is already running.');
+    this.#running = this.#run(options);
+    try {
+      await this.#running;
+    } finally {
+      [this.#running, this.#runner] = [undefined, undefined];
+    }
+  }
+
+  async #run(options: RunOptions): Promise<void> {
+    // Read again, for edits since it was opened, and because only now are the sources' secrets needed.
+    const project = await loadProject(this.#project.dir);
+    this.#project = project;
+    const writer = await this.#connect('models');
+    try {
+      const connectReader = (): Promise<Session> => this.#connect('models');
+      this.#runner = new Runner({
+        ...options,
+        ...this.#options,
+        project,
+        writer,
+        connectReader,
+        storeId: this.#store.id,
+        state: this.#state,
+      });
+      if (!this.#closing) await this.#runner.run();
+    } finally {
+      writer.close();
+    }
+  }
+
+  async #connect(clock: 'models' | 'real'): Promise<Session> {
+    if (this.#closing) throw new FreshetError('This warehouse is closed.');
+    const session = await this.#store.connect(this.#project, clock);
+    const { catalog } = this.#state;
+    await session.run(`${searchPathSql(mirrorRelations(catalog))}; ${setClockSql(catalog.instant)}`);
+    return session;
+  }
+
+  async #reading<T>(clock: 'models' | 'real', read: (session: Session) => Promise<T>): Promise<T> {
+    const session = await this.#connect(clock);
+    const reading = read(session).finally(() => {
+      this.#readers.delete(session);
+      session.close();
+    });
+    this.#readers.set(session, reading);
+    return reading;
+  }
+
+  query(sql: string, parameters: readonly (string | number | boolean | null)[] = []): Promise<QueryResult> {
+    return this.#reading('real', (session) => runQuery(session, this.#state.catalog, sql, parameters));
+  }
+
+  async status(): Promise<Status> {
+    return describeStatus(this.#project, this.#state, this.#runner?.followers);
+  }
+
+  #chosen(names: readonly string[]): string[] {
+    const all = this.#project.models.map(({ name }) => name);
+    const unknown = names.find((name) => !all.includes(name));
+    if (unknown === undefined) return names.length > 0 ? [...names] : all;
+    throw new FreshetError(`There is no model named ${unknown}.`, {
+      hint: `The models are ${all.join(', ') || 'the files in models/'}.`,
+    });
+  }
+
+  async explain(model?: string): Promise<Explanation[]> {
+    const names = this.#chosen(model === undefined ? [] : [model]);
+    const { catalog } = this.#state;
+    const tables: Relation[] = mirrorRelations(catalog);
+    for (const name of Object.keys(this.#project.sources).filter((source) => !(source in catalog.positions))) {
+      const source = await createSource(
+        await loadProject(this.#project.dir),
+        name,
+        this.#store.id,
+        this.#options.reporter,
+      );
+      tables.push(...(await source.describe()).map((table) => mirrorOf(table).relation));
+    }
+    const compiled = await compileProject(this.#project, tables, fallbacksOf(this.#project, catalog));
+    return compiled
+      .filter(({ file }) => names.includes(file.name))
+      .map(({ plan, problem }) => {
+        if (!plan) throw new FreshetError(problem?.message ?? 'A model does not compile.', problem);
+        return explainPlan(plan);
+      });
+  }
+
+  async verify(models: readonly string[] = []): Promise<Verification[]> {
+    const results: Verification[] = [];
+    for (const name of this.#chosen(models)) {
+      results.push(
+        await this.#reading('models', (session) => session.transaction(() => verifyStored(session, name), 'read only')),
+      );
+    }
+    return results;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async (): Promise<void> => {
+      this.#runner?.stop();
+      for (const session of this.#readers.keys()) session.interrupt();
+      await Promise.allSettled([this.#running, ...this.#readers.values()]);
+      this.#store.close();
+    })();
+    return this.#closing;
+  }
+}
+
+/** The catalog is read in the same snapshot as the rows, so a tick meanwhile does no harm. */
+async function verifyStored(session: Session, model: string): Promise<Verification> {
+  const { entries, instant } = await loadCatalog(session);
+  const { relation, query, halt } = entries.get(model) ?? {};
+  if (!relation || !query || halt) {
+    return {
+      model,
+      result: 'skipped',
+      rows: 0,
+      missing: 0,
+      extra: 0,
+      differences: [],
+      note: `it is ${halt?.state ?? 'not built yet'}`,
+    };
+  }
+  await session.run(setClockSql(instant));
+  return verifyModel(session, { relation, ...query });
+}
+
+/** Throws `StoreLocked` if the store is held already. */
+export async function openLocalWarehouse(
+  dir: string,
+  { reporter = silentReporter, now = Date.now }: LocalOptions = {},
+): Promise<Warehouse> {
+  const project = await loadProject(dir, { allowMissingEnv: true });
+  const store = await Store.open(project.dir);
+  const session = await store.connect(project, 'real');
+  try {
+    await createCatalog(session);
+    const catalog = await loadCatalog(session);
+    const state = { catalog, rowCounts: await countRows(session, catalog) };
+    session.close();
+    return new LocalWarehouse(project, store, state, { reporter, now });
+  } catch (error) {
+    session.close();
+    store.close();
+    throw error;
+  }
+}

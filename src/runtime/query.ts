@@ -1,0 +1,67 @@
+import { resolveName } from '../models/names.ts';
+import { allSyntax, parseSyntax, tablesNamed } from '../sql/parse/syntax.ts';
+import { relationLabel } from '../sql/table.ts';
+import type { Session } from '../store/session.ts';
+import { toRow } from '../store/values.ts';
+import { describeProblem, FreshetError } from '../support/errors.ts';
+import type { Catalog } from './catalog.ts';
+import type { QueryResult } from './warehouse.ts';
+
+/** These run SQL of their own, or change the engine, even in a read-only transaction. */
+const actingFunctions = /\b(json_execute_serialized_sql|(force_)?checkpoint|(en|dis)able_\w+|truncate_duckdb_logs)\b/i;
+
+function notASelect(): FreshetError {
+  return new FreshetError('A query is one SELECT.', {
+    hint: 'The warehouse is read-only. Change the source, or a model.',
+  });
+}
+
+/** The statement to run, and the paths of the tables that it names, if those can be told. */
+async function vet(session: Session, sql: string): Promise<{ statement: string; paths?: (readonly string[])[] }> {
+  const [syntax, ...more] = (await parseSyntax(sql, session)) ?? [];
+  if (!syntax) {
+    // PIVOT with no list of values has no tree. Only a query can stand in parentheses.
+    const statement = `from (${sql.replace(/[\s;]+$/, '')}\n)`;
+    if (!/\bpivot/i.test(sql) || actingFunctions.test(sql)) throw notASelect();
+    await parseSyntax(statement, session).catch(() => Promise.reject(notASelect()));
+    return { statement };
+  }
+  const acts = allSyntax(syntax).some(
+    ({ type, function_name }) => type.endsWith('_QUERY_NODE') || actingFunctions.test(function_name ?? ''),
+  );
+  if (acts || more.length > 0) throw notASelect();
+  return { statement: sql, paths: tablesNamed(syntax) };
+}
+
+/** Runs a user's query on one snapshot, and says which of the relations that it read are behind. */
+export async function runQuery(
+  session: Session,
+  catalog: Catalog,
+  sql: string,
+  parameters: readonly (string | number | boolean | null)[],
+): Promise<QueryResult> {
+  const { statement, paths } = await vet(session, sql);
+  const known = [...catalog.entries].map(([label, { relation, halt }]) => ({
+    schema: 'main',
+    name: label,
+    ...relation,
+    halt,
+  }));
+  const read =
+    paths?.flatMap((path) => resolveName(path, known) ?? []) ?? known.filter(({ name }) => sql.includes(name));
+  const notices = [...new Set(read)].flatMap(({ halt, ...named }) => {
+    const why = halt?.problem ? ` ${describeProblem(halt.problem)}` : '';
+    return halt ? [`${relationLabel(named)} is ${halt.state}, so it does not show the latest changes.${why}`] : [];
+  });
+  try {
+    const { columns, rows } = await session.transaction(() => session.read(statement, parameters), 'read only');
+    const names = columns.map(({ name }) => name);
+    return { columns, rows: rows.map((values) => toRow(names, values)), notices };
+  } catch (error) {
+    const unbuilt = catalog.tick === 0 ? 'Nothing is stored yet: run `freshet run --once` first.' : undefined;
+    throw new FreshetError((error as Error).message.replace(/^Failed to \w+ statements?: /, ''), {
+      hint: notices[0] ?? unbuilt,
+      cause: error,
+    });
+  }
+}

@@ -1,0 +1,131 @@
+import { diagnoseHeld } from '../mirror/held.ts';
+import { diagnoseModel } from '../models/diagnose.ts';
+import type { ModelPlan } from '../models/stage.ts';
+import { relationLabel } from '../sql/table.ts';
+import { failureOf } from '../store/failing-row.ts';
+import type { Session } from '../store/session.ts';
+import { describeProblem, type Problem, toProblem } from '../support/errors.ts';
+import type { Reporter } from '../support/reporter.ts';
+import { loadCatalog } from './catalog.ts';
+import type { StoreState, Ticker, TickOutcome } from './ticker.ts';
+
+/** A paused part is looked at again once its inputs change, but for no more than a fifth of the time. */
+const restPerWork = 4;
+const leastRestMs = 200;
+
+interface Patient {
+  hasNewInput: boolean;
+  restsUntil: number;
+  examination?: Promise<void>;
+  session?: Session;
+}
+
+export interface RecoveryOptions {
+  readonly ticker: Ticker;
+  readonly state: StoreState;
+  readonly reporter: Reporter;
+  /** A session that reads the store as models do. */
+  readonly connect: () => Promise<Session>;
+  readonly wake: () => void;
+}
+
+/** Finds out why parts are paused, and whether they still need to be, beside the ticks. */
+export class Recovery {
+  readonly #options: RecoveryOptions;
+  readonly #patients = new Map<string, Patient>();
+  #isStopped = false;
+
+  constructor(options: RecoveryOptions) {
+    this.#options = options;
+  }
+
+  /** Call it before the next tick begins: a new failure is examined on the very rows that caused it. */
+  async afterTick({ touched, failed }: TickOutcome): Promise<void> {
+    const { state, ticker, reporter } = this.#options;
+    for (const label of this.#patients.keys()) {
+      if (state.catalog.entries.get(label)?.halt?.cause === 'rows') continue;
+      this.#patients.delete(label);
+      if (state.catalog.entries.get(label)?.halt === undefined) reporter.info(`${label} has resumed.`);
+    }
+    for (const [label, { halt }] of state.catalog.entries) {
+      if (halt?.cause !== 'rows') continue;
+      const patient = this.#patients.get(label) ?? { hasNewInput: true, restsUntil: 0 };
+      this.#patients.set(label, patient);
+      const model = ticker.models.find(({ file }) => file.name === label);
+      const readsClock = model?.plan?.stages.some(({ clock }) => clock.length > 0) === true;
+      patient.hasNewInput ||=
+        readsClock || failed.includes(label) || (model?.inputs ?? [label]).some((input) => touched.has(input));
+      if (
+        failed.includes(label) &&
+        !patient.examination &&
+        model?.plan &&
+        typeof model.plan.stages[0]?.body !== 'string'
+      ) {
+        await this.#begin(label, patient, halt.problem);
+      }
+    }
+  }
+
+  /** Starts the examinations that are due, or with `isUrgent` all that could find something new. */
+  async examine(isUrgent = false): Promise<void> {
+    for (const [label, patient] of this.#patients) {
+      if (patient.hasNewInput && !patient.examination && (isUrgent || Date.now() >= patient.restsUntil))
+        await this.#begin(label, patient);
+    }
+  }
+
+  get isWaiting(): boolean {
+    return [...this.#patients.values()].some(({ hasNewInput }) => hasNewInput);
+  }
+
+  async finished(): Promise<void> {
+    await Promise.all([...this.#patients.values()].map(({ examination }) => examination));
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    for (const { session } of this.#patients.values()) session?.interrupt();
+    await this.finished();
+  }
+
+  async #begin(label: string, patient: Patient, stageFailure?: Problem): Promise<void> {
+    const { ticker, reporter, state, connect, wake } = this.#options;
+    const plan = ticker.models.find(({ file }) => file.name === label)?.plan;
+    const mirror = [...ticker.mirrors.values()].flat().find(({ relation }) => relationLabel(relation) === label);
+    if (!plan && !mirror) return;
+    const session = await connect();
+    if (plan) {
+      // A transaction's snapshot is taken at its first read.
+      await session.run('begin');
+      await loadCatalog(session);
+    }
+    const started = Date.now();
+    patient.hasNewInput = false;
+    patient.session = session;
+    const finding = plan ? examineModel(session, plan) : mirror && diagnoseHeld(session, mirror);
+    patient.examination = Promise.resolve(finding)
+      .catch((error: unknown) => toProblem(error))
+      .then((problem) => {
+        session.close();
+        Object.assign(patient, { session: undefined, examination: undefined });
+        patient.restsUntil = Date.now() + Math.max(leastRestMs, (Date.now() - started) * restPerWork);
+        if (this.#isStopped) return;
+        if (problem) {
+          if (JSON.stringify(problem) === JSON.stringify(state.catalog.entries.get(label)?.halt?.problem)) return;
+          reporter.warn(`${label} is paused: ${describeProblem(problem)}`);
+          ticker.explainPause(label, problem);
+        } else if (stageFailure) {
+          const reason = `a stage failed on rows that the model's own SQL never evaluates (${stageFailure.message}); use try_cast or try()`;
+          reporter.warn(`${label} will be recomputed in full from now on: ${reason}`);
+          ticker.maintainAsFull(label, reason);
+        } else ticker.resume(label);
+        wake();
+      });
+  }
+}
+
+async function examineModel(session: Session, plan: ModelPlan): Promise<Problem | undefined> {
+  const failure = await failureOf(session, plan.sql);
+  await session.run('rollback');
+  return failure && diagnoseModel(session, plan, failure);
+}

@@ -1,0 +1,29 @@
+import type { Project } from '../project/project.ts';
+import type { Source, SourceContext } from '../sources/source.ts';
+import { scratchQuery } from '../store/engine.ts';
+import { present } from '../support/errors.ts';
+import type { Reporter } from '../support/reporter.ts';
+
+/** Each connector, with its client library, is loaded only when a project uses it. */
+export async function createSource(
+  project: Project,
+  name: string,
+  storeId: string | undefined,
+  reporter: Reporter,
+): Promise<Source> {
+  const settings = present(project.sources[name], `the source ${name}`);
+  const context: SourceContext = {
+    name,
+    projectDir: project.dir,
+    projectName: project.name,
+    storeId,
+    reporter,
+    scratchQuery: (sql) => scratchQuery(project, sql),
+  };
+  switch (settings.type) {
+    case 'postgres':
+      return (await import('../sources/postgres/index.ts')).createPostgresSource(settings, context);
+    case 'changes':
+      return (await import('../sources/changes/index.ts')).createChangesSource(settings, context);
+  }
+}

@@ -1,0 +1,92 @@
+import type { CompiledModel } from '../models/compile/project.ts';
+import { strategyOf } from '../models/explain.ts';
+import type { ModelPlan } from '../models/stage.ts';
+import { plainMessage } from '../store/failing-row.ts';
+import type { Entry, Halt } from './catalog.ts';
+import type { Tick } from './tick.ts';
+
+export interface ModelSchedule {
+  /** Some source has not been copied yet, so a model that does not compile may only be early. */
+  readonly awaitsSources: boolean;
+  /** Whether a model with a `lag` must run now. */
+  isDue(model: CompiledModel): boolean;
+  /** Models to build again even if nothing changed. */
+  readonly stale: ReadonlySet<string>;
+  readonly fallbacks: ReadonlyMap<string, string>;
+}
+
+function currentEntry(
+  { file }: CompiledModel,
+  { relation, stages, ...query }: ModelPlan,
+  reason: string | undefined,
+): Entry {
+  return {
+    relation,
+    tables: stages.map(({ table }) => table.name),
+    stages: stages.map((stage) => ({ table: stage.table.name, name: stage.table.label, strategy: strategyOf(stage) })),
+    query,
+    fallback: reason === undefined ? undefined : { sql: file.sql, reason },
+  };
+}
+
+function haltByInput(tick: Tick, { inputs }: CompiledModel): Omit<Halt, 'positions'> | undefined {
+  const behind = inputs.flatMap((input) => {
+    const state = tick.entries.get(input)?.halt?.state;
+    return state ? [{ input, state }] : [];
+  });
+  const worst = behind.find(({ state }) => state !== 'lagged') ?? behind[0];
+  return (
+    worst && {
+      cause: 'input',
+      state: worst.state,
+      problem: { message: `It reads ${worst.input}, which is ${worst.state}.` },
+    }
+  );
+}
+
+async function tickModel(tick: Tick, model: CompiledModel, schedule: ModelSchedule): Promise<void> {
+  const { file, plan, problem, inputs } = model;
+  const label = file.name;
+  if (!plan)
+    return tick.halt(
+      label,
+      schedule.awaitsSources ? { cause: 'input', state: 'pending' } : { cause: 'definition', state: 'paused', problem },
+    );
+  const version = plan.relation.table.name;
+  const failure = tick.start.failures.get(label);
+  if (failure)
+    return tick.halt(label, { cause: 'rows', state: 'paused', problem: { message: plainMessage(failure) }, version });
+  const entry = tick.entries.get(label);
+  if (entry?.halt?.version === version && !tick.start.resuming.has(label)) return;
+
+  const isIntact =
+    entry !== undefined && !entry.halt && entry.relation?.table.name === version && !schedule.stale.has(label);
+  const blocked = haltByInput(tick, model);
+  if (blocked) return tick.halt(label, blocked);
+  const isReached =
+    inputs.some((input) => tick.touched.has(input)) || plan.stages.some(({ clock }) => clock.length > 0);
+  const isWaiting = (isIntact && isReached) || (entry?.halt?.cause === 'lag' && entry.relation?.table.name === version);
+  if (isWaiting && !schedule.isDue(model)) return tick.halt(label, { cause: 'lag', state: 'lagged' });
+
+  const { maintainer } = tick.start;
+  await tick.as(label, async () => {
+    for (const stage of isIntact && !isReached ? [] : plan.stages) {
+      const { change, recomputed } = await (isIntact
+        ? maintainer.maintain(stage, tick)
+        : maintainer.build(stage, tick));
+      tick.record(stage.table === plan.relation.table ? label : stage.table.label, stage.table, change);
+      if (recomputed > 0) tick.recomputed[stage.table.name] = recomputed;
+    }
+  });
+  // An edit may rename columns, or change the text, and leave the stored tables as they are.
+  if (!isIntact || entry.query?.sql !== plan.sql)
+    await tick.save(label, currentEntry(model, plan, schedule.fallbacks.get(label)));
+}
+
+/** Brings every model that can go on up to date with the mirror, in dependency order. */
+export async function tickModels(tick: Tick, models: readonly CompiledModel[], schedule: ModelSchedule): Promise<void> {
+  const names = new Set(models.map(({ file }) => file.name));
+  for (const [label, { source }] of [...tick.entries])
+    if (source === undefined && !names.has(label)) await tick.save(label, undefined);
+  for (const model of models) await tickModel(tick, model, schedule);
+}

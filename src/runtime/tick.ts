@@ -1,0 +1,102 @@
+import type { TickContext } from '../models/maintain/context.ts';
+import type { Maintainer } from '../models/maintain/maintainer.ts';
+import type { Table } from '../sql/table.ts';
+import type { Change } from '../store/deltas.ts';
+import { isEngineFailure, type Session } from '../store/session.ts';
+import { type Catalog, type Entry, type Halt, type Positions, saveEntry } from './catalog.ts';
+
+/** One table or model failed. The tick is rolled back, and run again with that part paused. */
+export class PartFailed extends Error {
+  readonly label: string;
+
+  constructor(label: string, cause: unknown) {
+    super(`${label} failed`, { cause });
+    this.label = label;
+  }
+}
+
+export interface TickStart {
+  readonly session: Session;
+  readonly maintainer: Maintainer;
+  readonly catalog: Catalog;
+  readonly rowCounts: ReadonlyMap<string, number>;
+  readonly instant: string;
+  /** The parts that failed in earlier attempts at this tick. */
+  readonly failures: ReadonlyMap<string, unknown>;
+  /** Paused parts whose cause seems to be gone. */
+  readonly resuming: ReadonlySet<string>;
+}
+
+/** One attempt at a tick: what it has done so far. Nothing here counts until its transaction commits. */
+export class Tick implements TickContext {
+  readonly session: Session;
+  readonly start: TickStart;
+  readonly previousInstant: string | undefined;
+  readonly entries: Map<string, Entry>;
+  readonly rowCounts: Map<string, number>;
+  readonly recomputed: Record<string, number> = {};
+  /** The relations that changed or that had events held. */
+  readonly touched = new Set<string>();
+  readonly #changes = new Map<string, Change>();
+
+  constructor(start: TickStart) {
+    this.start = start;
+    this.session = start.session;
+    this.previousInstant = start.catalog.instant === start.instant ? undefined : start.catalog.instant;
+    this.entries = new Map(start.catalog.entries);
+    this.rowCounts = new Map(start.rowCounts);
+  }
+
+  change(table: Table): Change | undefined {
+    return this.#changes.get(table.name);
+  }
+
+  rowCount(table: Table): number {
+    return this.rowCounts.get(table.name) ?? 0;
+  }
+
+  columnsRead(table: Table): readonly string[] | undefined {
+    return this.start.maintainer.columnsRead(table);
+  }
+
+  record(label: string, table: Table, change: Change): void {
+    if (!change.isReplaced && change.added + change.removed === 0) return;
+    this.#changes.set(table.name, change);
+    this.rowCounts.set(
+      table.name,
+      change.isReplaced ? change.added : this.rowCount(table) + change.added - change.removed,
+    );
+    this.touched.add(label);
+  }
+
+  /** Where a relation stands if it takes no part in this tick. */
+  positionsOf(label: string): Positions {
+    const entry = this.start.catalog.entries.get(label);
+    return entry?.halt?.positions ?? (entry ? this.start.catalog.positions : {});
+  }
+
+  async save(label: string, entry: Entry | undefined): Promise<void> {
+    const before = this.entries.get(label);
+    if (JSON.stringify(before) === JSON.stringify(entry)) return;
+    await saveEntry(this.session, label, entry, before);
+    if (entry) this.entries.set(label, entry);
+    else this.entries.delete(label);
+  }
+
+  halt(label: string, halt: Omit<Halt, 'positions'>): Promise<void> {
+    return this.save(label, {
+      tables: [],
+      ...this.entries.get(label),
+      halt: { ...halt, positions: this.positionsOf(label) },
+    });
+  }
+
+  /** Runs one part's work, so that a failure is put down to that part. */
+  async as(label: string, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      throw isEngineFailure(error) ? error : new PartFailed(label, error);
+    }
+  }
+}

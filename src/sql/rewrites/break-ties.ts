@@ -1,0 +1,46 @@
+// row_number() OVER (ORDER BY score)  →  row_number() OVER (ORDER BY score, <every other column that is read>)
+// SQL leaves the order of ties open. Fixing it makes a stage give the same rows however it came by its input.
+
+import { type ColumnId, column, columnsIn, type Expression } from '../expression.ts';
+import { type AggregateCall, neededFrom, type Order, type Projected, type Query, type WindowCall } from '../query.ts';
+import { rewriteByNeed } from './prune.ts';
+
+const orderedAggregates =
+  /^(first|last|arbitrary|any_value|list|array_agg|string_agg|listagg|group_concat|mode|arg_?m(in|ax).*|m(in|ax)_by)$/;
+const framedValues = ['first_value', 'last_value', 'nth_value'];
+const positional = ['row_number', 'ntile', 'lag', 'lead'];
+
+function thenBy(order: readonly Order[], values: readonly Expression[]): Order[] {
+  const all = [...order, ...values.map((by) => ({ by, direction: 'asc nulls last' }))];
+  const spellings = all.map(({ by }) => JSON.stringify(by));
+  return all.filter(
+    ({ by }, at) => at < order.length || (columnsIn(by).length > 0 && spellings.indexOf(JSON.stringify(by)) === at),
+  );
+}
+
+function settleAggregate(call: AggregateCall): AggregateCall {
+  return orderedAggregates.test(call.name) ? { ...call, order: thenBy(call.order ?? [], call.args) } : call;
+}
+
+function settleWindow(call: WindowCall, row: readonly Expression[]): WindowCall {
+  const countsRows = call.frame?.kind === 'form' && call.frame.parts[0]?.startsWith('rows');
+  const over = countsRows || positional.includes(call.name) ? thenBy(call.over, row) : call.over;
+  if (!orderedAggregates.test(call.name) && !framedValues.includes(call.name)) return { ...call, over };
+  if (countsRows && !call.order?.length) return { ...call, over };
+  // More ORDER BY keys would change which rows are peers in the frame, so the arguments are ordered instead.
+  const first = call.order?.length || call.distinct ? (call.order ?? []) : call.over;
+  return { ...call, over, order: thenBy(first, call.args) };
+}
+
+function settle(query: Query, needed: readonly ColumnId[]): Query {
+  if (query.kind === 'aggregate') return { ...query, calls: query.calls.map(settleAggregate) };
+  if (query.kind !== 'window' && query.kind !== 'limit') return query;
+  const row = neededFrom(query.input, query, needed);
+  if (query.kind === 'limit') return { ...query, order: thenBy(query.order, row.map(column)) };
+  const varying = row.filter((id) => !query.partition.includes(id)).map(column);
+  return { ...query, calls: query.calls.map((call) => settleWindow(call, varying)) };
+}
+
+export function breakTies(root: Projected): Projected {
+  return rewriteByNeed(root, settle);
+}

@@ -1,0 +1,91 @@
+import { netSql, type WeightedRows } from '../sql/difference.ts';
+import { columnList, createTableSql, storedName, type Table } from '../sql/table.ts';
+import type { Session } from './session.ts';
+
+/**
+ * What a tick did to a table. Unless it was replaced, its delta table holds the rows, each with a weight `w`: -1 for
+ * a row that the table had, 1 for one that it has now, and 0 for none. A row may be there with both signs.
+ */
+export interface Change {
+  readonly added: number;
+  readonly removed: number;
+  readonly isReplaced?: boolean;
+}
+
+export const noChange: Change = { added: 0, removed: 0 };
+
+export function deltaName(table: Table): string {
+  return `delta_${table.name}`;
+}
+
+/** Plain equality lets DuckDB skip row groups, so it is used whenever the keys hold no NULL. */
+export async function keyComparison(
+  session: Session,
+  table: Table,
+  keys: string,
+  columns: readonly string[],
+): Promise<string> {
+  if (!table.keyIsNullable || columns.length === 0) return '=';
+  const hasNull = await session.value(
+    `select 1 from ${keys} where ${columns.map((name) => `${name} is null`).join(' or ')} limit 1`,
+  );
+  return hasNull ? 'is not distinct from' : '=';
+}
+
+export function matchSql(left: readonly string[], comparison: string, right: readonly string[]): string {
+  return left.map((name, index) => `${name} ${comparison} ${right[index]}`).join(' and ') || 'true';
+}
+
+/** Makes the table anew, in key order. `select` gives its columns. */
+export async function replaceRows(session: Session, table: Table, select: string, before: number): Promise<Change> {
+  const order = table.key.length > 0 ? ` order by ${table.key.join(', ')}` : '';
+  const added = await session.run(
+    `${createTableSql(table)}; insert into ${storedName(table)} select ${columnList(table)} from (${select})${order}`,
+  );
+  return { added, removed: before, isReplaced: true };
+}
+
+/** Deletes the rows that `where` picks, and adds them to the delta with the columns that later stages read. */
+export function removeRows(
+  session: Session,
+  table: Table,
+  where: string,
+  read: readonly string[] | undefined,
+): Promise<number> {
+  const deletion = `delete from ${storedName(table)} t ${where}`;
+  if (!read) return session.run(deletion);
+  return session.run(`with gone as (${deletion} returning ${[...read.map((name) => `t.${name}`), '-1'].join(', ')})
+    insert into ${deltaName(table)} (${[...read, 'w'].join(', ')}) from gone`);
+}
+
+export function insertAdded(session: Session, table: Table): Promise<number> {
+  return session.run(
+    `insert into ${storedName(table)} select ${columnList(table)} from ${deltaName(table)} where w > 0`,
+  );
+}
+
+/** Writes the net of some weighted rows. Those that it removes must be among the parts that have a row id. */
+export async function writeNet(session: Session, table: Table, parts: readonly WeightedRows[]): Promise<Change> {
+  const delta = deltaName(table);
+  const rows = await session.keep(
+    delta,
+    `select ${columnList(table)}, sign(w) as w, unnest(if(w < 0, row_ids[1 : -w], range(w))) as row_id from (${netSql(table.columns, parts)})`,
+  );
+  if (rows === 0) return noChange;
+  const removed = await session.run(
+    `delete from ${storedName(table)} where rowid in (select row_id from ${delta} where w < 0)`,
+  );
+  return { removed, added: removed < rows ? await insertAdded(session, table) : 0 };
+}
+
+/** Makes the stored rows that `scope` picks (a join on `t`, or nothing for all) equal to `select`. */
+export function writeDifference(session: Session, table: Table, scope: string, select: string): Promise<Change> {
+  return writeNet(session, table, [
+    {
+      from: `(select t.*, t.rowid as stored_id from ${storedName(table)} t ${scope})`,
+      weight: '-1',
+      rowId: 'stored_id',
+    },
+    { from: `(${select})`, weight: '1' },
+  ]);
+}

@@ -1,0 +1,50 @@
+import { isEngineFailure, type Session } from './session.ts';
+
+/** The error that a query gives when all its values are computed, if any. Use it outside a transaction. */
+export function failureOf(session: Session, select: string): Promise<Error | undefined> {
+  return session.run(`select bit_xor(hash(columns(*))) from (${select}\n)`).then(
+    () => undefined,
+    (error: Error) => (isEngineFailure(error) ? Promise.reject(error) : error),
+  );
+}
+
+/**
+ * Finds by halving a single one of `rows` on which `over` fails, and keeps it in the session's table `suspects`.
+ * Returns its error, or undefined if no row fails alone.
+ */
+export async function findFailingRow(
+  session: Session,
+  rows: string,
+  over: (rows: string) => string,
+): Promise<Error | undefined> {
+  let count = await session.keep('suspects', rows);
+  if (await failureOf(session, over('(from suspects limit 0)'))) return undefined;
+  while (count > 1) {
+    const half = Math.ceil(count / 2);
+    await session.keep('half', `from suspects where rowid < ${half}`);
+    const isInFirstHalf = await failureOf(session, over('half'));
+    count = await session.keep('suspects', `from suspects where rowid ${isInFirstHalf ? '<' : '>='} ${half}`);
+  }
+  return failureOf(session, over('suspects'));
+}
+
+/** Such as `id = 7, region = "EU"`, for the row in `suspects`. */
+export async function describeSuspect(
+  session: Session,
+  columns: readonly { name: string; label: string }[],
+): Promise<string> {
+  const [values = []] = await session.rows(
+    `select ${columns.map(({ name }) => `left(${name}::varchar, 80)`).join(', ')} from suspects`,
+  );
+  const shown = (value: unknown): string => (/^[\d.-]+$/.test(String(value)) ? String(value) : JSON.stringify(value));
+  return columns.map(({ label }, index) => `${label} = ${shown(values[index])}`).join(', ');
+}
+
+/** An engine error without the generated SQL that it quotes. */
+export function plainMessage(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return message
+    .replace(/\s*\n+LINE \d+:[\s\S]*/, '')
+    .replace(/ when casting from source column \w+/, '')
+    .slice(0, 500);
+}

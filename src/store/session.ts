@@ -1,0 +1,111 @@
+import type { DuckDBConnection, DuckDBMaterializedResult, DuckDBValue } from '@duckdb/node-api';
+import type { CellGrid } from './cell-grid.ts';
+import { toValue, type Value } from './values.ts';
+
+export interface Field {
+  readonly name: string;
+  readonly type: string;
+}
+
+/** Whether the engine or the machine failed, rather than a statement on its data. Nothing is gained by going on. */
+export function isEngineFailure(error: unknown): boolean {
+  return (
+    error instanceof Error &&
+    /^(FATAL|TransactionContext) Error|database has been invalidated|No space left on device/.test(error.message)
+  );
+}
+
+/** One connection. It runs one statement at a time. */
+export class Session {
+  readonly #connection: DuckDBConnection;
+
+  constructor(connection: DuckDBConnection) {
+    this.#connection = connection;
+  }
+
+  async #using<T>(sql: string, read: (result: DuckDBMaterializedResult) => T, values?: DuckDBValue[]): Promise<T> {
+    const result = await this.#connection.run(sql, values);
+    try {
+      return read(result);
+    } finally {
+      result.closeSync();
+    }
+  }
+
+  /** Runs statements, and returns how many rows the last one wrote. */
+  run(sql: string): Promise<number> {
+    return this.#using(sql, (result) => result.rowsChanged);
+  }
+
+  /** Keeps a query's rows in a table of this session, and returns how many there are. */
+  keep(name: string, select: string): Promise<number> {
+    return this.run(`create or replace temp table ${name} as ${select}`);
+  }
+
+  rows(sql: string): Promise<Value[][]> {
+    return this.#using(sql, readRows);
+  }
+
+  async value(sql: string): Promise<Value> {
+    return (await this.rows(sql))[0]?.[0] ?? null;
+  }
+
+  async describe(select: string): Promise<Field[]> {
+    return (await this.rows(`describe ${select}`)).map(([name, type]) => ({ name: String(name), type: String(type) }));
+  }
+
+  /** For users' queries, which may be slow: it leaves Node's few worker threads free for the tick. */
+  async read(sql: string, values: readonly DuckDBValue[]): Promise<{ columns: Field[]; rows: Value[][] }> {
+    const pending = await this.#connection.start(sql, values.length > 0 ? [...values] : undefined);
+    const result = (await pending.getResult()) as DuckDBMaterializedResult;
+    try {
+      const columns = result.deduplicatedColumnNames().map((name, index) => {
+        const type = result.columnType(index);
+        return { name, type: type.alias ?? type.toString() };
+      });
+      return { columns, rows: readRows(result) };
+    } finally {
+      result.closeSync();
+    }
+  }
+
+  /** Commits if `work` resolves. A failed statement aborts the transaction, so `work` must let its error through. */
+  async transaction<T>(work: () => Promise<T>, mode: '' | 'read only' = ''): Promise<T> {
+    await this.run(`begin ${mode}`);
+    let result: T;
+    try {
+      result = await work();
+    } catch (error) {
+      await this.run('rollback').catch(() => {});
+      throw error;
+    }
+    await this.run('commit');
+    return result;
+  }
+
+  /** Adds rows to a table of this session. */
+  async append(table: string, grid: CellGrid): Promise<void> {
+    const appender = await this.#connection.createAppender(table, 'main', 'temp');
+    try {
+      grid.appendTo(appender);
+      appender.flushSync();
+    } finally {
+      // Rows left in an appender would be written when it closes, even after a rollback.
+      appender.clear();
+      appender.closeSync();
+    }
+  }
+
+  interrupt(): void {
+    this.#connection.interrupt();
+  }
+
+  close(): void {
+    this.#connection.closeSync();
+  }
+}
+
+function readRows(result: DuckDBMaterializedResult): Value[][] {
+  const chunks = Array.from({ length: result.chunkCount }, (_, index) => result.getChunk(index));
+  return chunks.flatMap((chunk) => chunk.convertRows<Value>(toValue));
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { quoteText } from '../sql/quote.ts';
+import { internalSchema } from '../sql/table.ts';
+import { FreshetError, StoreLocked } from '../support/errors.ts';
+import { type Dialect, Engine } from './engine.ts';
+import type { Session } from './session.ts';
+
+export const formatVersion = 1;
+
+interface Identity {
+  readonly format: number;
+  readonly id: string;
+}
+
+const settings = {
+  // Checkpoints are for quiet moments. This only bounds the log when there are none.
+  checkpoint_threshold: '256MB',
+};
+/** Small row groups let a look-up by key skip more, and a checkpoint rewrite less. */
+const rowGroupSize = Number(process.env.RG ?? 32768);
+
+/** The file's lock belongs to the process, so it does not keep this process from opening the file twice. */
+const openHere = new Set<string>();
+
+function stateDir(projectDir: string): string {
+  return join(realpathSync(projectDir), '.freshet');
+}
+
+/** Kept beside the database, so that it can be read while another process has that open, and by any version. */
+export function readIdentity(projectDir: string): Identity | undefined {
+  const path = join(stateDir(projectDir), 'store.json');
+  if (!existsSync(path)) return undefined;
+  const identity: Identity = JSON.parse(readFileSync(path, 'utf8'));
+  if (identity.format <= formatVersion) return identity;
+  throw new FreshetError(
+    `This store has format ${identity.format}, and this Freshet reads only up to format ${formatVersion}.`,
+    {
+      place: path,
+      hint: 'A newer Freshet wrote it. Upgrade the freshet-warehouse package; the store was left untouched.',
+    },
+  );
+}
+
+function createIdentity(dir: string): Identity {
+  const identity = { format: formatVersion, id: randomBytes(6).toString('hex') };
+  writeFileSync(join(dir, 'store.json.new'), `${JSON.stringify(identity)}\n`, { flush: true });
+  renameSync(join(dir, 'store.json.new'), join(dir, 'store.json'));
+  return identity;
+}
+
+/** A project's one database file, held by one process at a time. */
+export class Store {
+  readonly id: string;
+  readonly #dir: string;
+  readonly #engine: Engine;
+
+  private constructor(dir: string, id: string, engine: Engine) {
+    this.#dir = dir;
+    this.id = id;
+    this.#engine = engine;
+  }
+
+  static async open(projectDir: string): Promise<Store> {
+    const dir = stateDir(projectDir);
+    const locked = new StoreLocked('Another Freshet has this project open.', {
+      place: dir,
+      hint: 'Stop it, or wait for it to finish.',
+    });
+    if (openHere.has(dir)) throw locked;
+    readIdentity(projectDir);
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    openHere.add(dir);
+    const engine = await Engine.start({ ...settings, temp_directory: join(dir, 'spill') });
+    const session = await engine.connect({ dir, timeZone: 'UTC' });
+    try {
+      await session.run(`attach ${quoteText(join(dir, 'warehouse.duckdb'))} as _freshet_store (row_group_size ${rowGroupSize});
+        create schema if not exists _freshet_store.${internalSchema}`);
+      rmSync(join(dir, 'spill'), { recursive: true, force: true });
+      const store = new Store(dir, (readIdentity(projectDir) ?? createIdentity(dir)).id, engine);
+      session.close();
+      return store;
+    } catch (error) {
+      session.close();
+      engine.close();
+      openHere.delete(dir);
+      throw error instanceof Error && /Could not set lock|being used by another process/.test(error.message)
+        ? locked
+        : error;
+    }
+  }
+
+  /** With `clock: 'models'`, clock functions give the instant that `setClockSql` sets. */
+  async connect(dialect: Dialect, clock: 'models' | 'real'): Promise<Session> {
+    const session = await (clock === 'models' ? this.#engine.connectWithClock(dialect) : this.#engine.connect(dialect));
+    await session.run('use _freshet_store');
+    return session;
+  }
+
+  /** Close its sessions first. */
+  close(): void {
+    this.#engine.close();
+    openHere.delete(this.#dir);
+  }
+}

@@ -1,0 +1,26 @@
+import {
+  DuckDBDateValue,
+  DuckDBIntervalValue,
+  DuckDBTimestampTZValue,
+  type DuckDBValueConverter,
+  JsonDuckDBValueConverter,
+} from '@duckdb/node-api';
+
+/** Decimals, integers past 2^53, dates, times, NaN and infinities are strings, so that nothing is rounded. */
+export type Value = null | boolean | number | string | readonly Value[] | { readonly [key: string]: Value };
+
+export type Row = Readonly<Record<string, Value>>;
+
+export function toRow(names: readonly string[], values: readonly Value[]): Row {
+  return Object.fromEntries(names.map((name, index) => [name, values[index] ?? null]));
+}
+
+// The library would print instants at this machine's offset.
+DuckDBTimestampTZValue.timezoneOffsetInMinutes = 0;
+
+export const toValue: DuckDBValueConverter<Value> = (value, type, converter) => {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (value instanceof DuckDBIntervalValue) return value.toString();
+  if (value instanceof DuckDBDateValue && !value.isFinite) return value.days > 0 ? 'infinity' : '-infinity';
+  return JsonDuckDBValueConverter(value, type, converter as typeof JsonDuckDBValueConverter);
+};
