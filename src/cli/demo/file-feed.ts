@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import type { Feed, Scenario } from './scenario.ts';
 
 const CHANGES_PER_FILE = 50_000;
+/** Without it, the last transaction of a write would wait for the next write to show that it is whole. */
+const END = '{"status":"END"}\n';
 
 /** Plays the scenario into change files, and deletes those that are applied, so that it can go on for hours. */
 export async function withFileFeed<T>(scenario: Scenario, dir: string, use: (feed: Feed) => Promise<T>): Promise<T> {
@@ -18,7 +20,7 @@ export async function withFileFeed<T>(scenario: Scenario, dir: string, use: (fee
     schema: scenario.source,
     settings,
     async write(changes, applied) {
-      await appendFile(file(fileOf(scenario.changeCount)), scenario.nextEvents(changes).join(''));
+      await appendFile(file(fileOf(scenario.changeCount)), scenario.nextEvents(changes).join('') + END);
       // A write can run past its file's share, so the source's position may be a file or two further back.
       while (oldest < fileOf(applied) - 2) await rm(file(oldest++), { force: true });
     },
