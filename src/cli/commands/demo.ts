@@ -57,13 +57,16 @@ async function show(
   signal: AbortSignal,
 ): Promise<ExitStatus> {
   const live = process.stdout.isTTY === true;
+  // In a clone, `freshet` is not on the PATH.
+  const command = process.env.npm_package_name === 'freshet-warehouse' ? 'npm run freshet --' : 'freshet';
   const screen = new Screen(
     {
       title: `Freshet is following ${scenario.subject} through ${feed.medium}`,
       boardTitle: scenario.boardTitle,
       footer: [
         'Ctrl-C stops and verifies. Meanwhile, try this in another terminal:',
-        `  freshet query --project ${shellWord(dir)} ${shellWord(scenario.sampleQuery)}`,
+        `  ${command} query --project ${shellWord(dir)} \\`,
+        `    ${shellWord(scenario.sampleQuery)}`,
       ],
     },
     live,

@@ -1,4 +1,5 @@
 import { createLogUpdate } from 'log-update';
+import stringWidth from 'string-width';
 import type { Reporter } from '../../index.ts';
 import { colors } from '../output/colors.ts';
 import { log } from '../output/log.ts';
@@ -8,6 +9,7 @@ import type { Meter } from './meter.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
 const SPARK_WIDTH = 40;
+const TEXT_BESIDE_SPARK = 33;
 
 export interface Captions {
   readonly title: string;
@@ -45,12 +47,12 @@ export class Screen {
       return;
     }
     const { title, footer } = this.#captions;
-    const lines = ['', colors.bold(title), '', ...gauges(meter), '', ...this.boardLines(boards), ''];
-    this.#redraw([...lines, ...footer.map((line) => colors.dim(line))].join('\n'));
+    const lines = [colors.bold(title), '', ...gauges(meter), '', ...this.boardLines(boards), ''];
+    this.#redraw(fitting([...lines, ...footer.map((line) => colors.dim(line))]).join('\n'));
   }
 
   boardLines(boards: Boards): string[] {
-    return [colors.bold(this.#captions.boardTitle), ...boards.lines(process.stdout.columns || 80)];
+    return [colors.bold(this.#captions.boardTitle), ...boards.lines(screenWidth())];
   }
 
   clear(): void {
@@ -58,8 +60,21 @@ export class Screen {
   }
 }
 
+/** A small terminal loses the last lines. Left to the library, it would lose the gauges at the top. */
+function fitting(lines: readonly string[]): string[] {
+  let room = (process.stdout.rows || 24) - 1;
+  return lines.filter((line) => {
+    room -= Math.max(1, Math.ceil(stringWidth(line) / screenWidth()));
+    return room >= 0;
+  });
+}
+
+function screenWidth(): number {
+  return process.stdout.columns || 80;
+}
+
 function gauges(meter: Meter): string[] {
-  const lags = meter.lags(SPARK_WIDTH);
+  const lags = meter.lags(Math.max(1, Math.min(SPARK_WIDTH, screenWidth() - TEXT_BESIDE_SPARK)));
   const lag = lags.at(-1);
   const worst = Math.max(1, ...lags);
   const spark = lags.map((each) => BARS.charAt(Math.round((each / worst) * (BARS.length - 1)))).join('');
