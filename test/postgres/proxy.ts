@@ -7,10 +7,12 @@ export async function startProxy(target: string) {
   const url = new URL(target);
   const targetPort = Number(url.port);
   const sockets: Socket[] = [];
+  let onTraffic = (_bytes: number) => {};
   const proxy = createServer({ allowHalfOpen: true }, (near) => {
     const far = connect(targetPort, '127.0.0.1');
     for (const socket of [near, far]) sockets.push(socket.on('error', () => {}).setNoDelay());
     near.pipe(far).pipe(near);
+    far.on('data', () => onTraffic(far.bytesRead));
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
   url.port = String((proxy.address() as AddressInfo).port);
@@ -18,11 +20,22 @@ export async function startProxy(target: string) {
     for (const socket of sockets) socket.destroy();
     proxy.close();
   });
-  return {
-    url: url.href,
-    /** The connections so far stay open and carry nothing more. New ones work. */
-    freeze() {
-      for (const socket of sockets) socket.unpipe().pause();
-    },
-  };
+
+  /** The connections so far stay open and carry nothing more. New ones work. */
+  function freeze() {
+    for (const socket of sockets) socket.unpipe().pause();
+  }
+
+  /** Freezes once the server has sent this much on one connection. */
+  function freezeAfter(limit: number) {
+    return new Promise<void>((resolve) => {
+      onTraffic = (bytes) => {
+        if (bytes < limit) return;
+        onTraffic = () => {};
+        resolve(freeze());
+      };
+    });
+  }
+
+  return { url: url.href, freeze, freezeAfter };
 }

@@ -55,7 +55,7 @@ describe.skipIf(postgresIsMissing())('the slot of a PostgreSQL source', () => {
 
   test('while there is no room it stops reading, keeps answering, and then loses nothing', async () => {
     const db = await database(table);
-    const { follow } = await copied(sourceAt(db.url, {}, { everyMs: 20, misses: 25 }));
+    const { follow } = await copied(sourceAt(db.url, {}, { everyMs: 20, misses: 75 }));
     await db.run('insert into t select generate_series(1, 30000)');
     const into = new Recorder();
     let makeRoom = () => {};
@@ -65,7 +65,7 @@ describe.skipIf(postgresIsMissing())('the slot of a PostgreSQL source', () => {
     into.room = () => room;
     const following = follow(undefined, into);
     await eventually(() => expect(into.uncommitted.length).toBeGreaterThan(0));
-    await sleep(800);
+    await sleep(2000);
     const now = await db.value('select clock_timestamp()::text');
     await eventually(async () =>
       expect(await db.value('select reply_time > $1 from pg_stat_replication', [now])).toBe(true),
@@ -79,7 +79,7 @@ describe.skipIf(postgresIsMissing())('the slot of a PostgreSQL source', () => {
   test('a silent connection is given up, and the walsender left behind does not block the next', async () => {
     const db = await database(table);
     const proxy = await startProxy(db.url);
-    const { follow, catchUp } = await copied(sourceAt(proxy.url, {}, { everyMs: 20, misses: 25 }));
+    const { follow, catchUp } = await copied(sourceAt(proxy.url, {}, { everyMs: 20, misses: 75 }));
     await db.run('insert into t values (1)');
     const following = follow();
     await following.caughtUp();

@@ -1,0 +1,108 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { postgresIsMissing } from '../support/postgres.ts';
+import { bankContents, bankModels, bankSchema, bankTotal, seeded, startTransfers } from './bank.ts';
+import { type Database, eventually, expectSlotToPass, usePostgres } from './database.ts';
+import { startProxy } from './proxy.ts';
+import { createProject, open } from './warehouse.ts';
+
+const seed = Number(process.env.FRESHET_TEST_SEED ?? 20240229);
+
+/** Starts `freshet run`, and returns the way to `kill -9` it. */
+function startCommand(dir: string) {
+  const command = spawn(process.execPath, ['--import', 'tsx', 'src/cli/main.ts', 'run', '--project', dir], {
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  let log = '';
+  command.stderr.on('data', (chunk) => {
+    log += chunk;
+  });
+  const exit = once(command, 'exit');
+  onTestFinished(() => void command.kill('SIGKILL'));
+  return async () => {
+    command.kill('SIGKILL');
+    expect(await exit, log).toEqual([null, 'SIGKILL']);
+  };
+}
+
+async function expectMirrorToEqual(db: Database, rows: (sql: string) => Promise<unknown[][]>) {
+  for (const sql of bankContents) {
+    const source = (await db.rows(sql.replace('@', 'public'))).map(Object.values);
+    expect(source.length).toBeGreaterThan(0);
+    expect(await rows(sql.replace('@', 'shop')), sql).toEqual(source);
+  }
+}
+
+describe.skipIf(postgresIsMissing())(`a warehouse under load from PostgreSQL (seed ${seed})`, () => {
+  const { database } = usePostgres();
+
+  test('after kill -9 at random moments, during the first copy too, the mirror equals the source', async () => {
+    const db = await database(bankSchema);
+    const proxy = await startProxy(db.url);
+    const dir = createProject(proxy.url, bankModels);
+    const stopTransfers = await startTransfers(db, seed);
+    const below = seeded(seed);
+
+    // The copy is over 1 MB, so the first two kills land inside it, and the third as it ends or is being stored.
+    for (const bytes of [100_000 + below(400_000), 500_000 + below(400_000)]) {
+      const kill = startCommand(dir);
+      await proxy.freezeAfter(bytes);
+      await kill();
+    }
+    const isCopyingLast = `select true from pg_stat_activity where datname = current_database() and backend_start > $1
+      and (query like 'copy %savings%' or query like 'START_REPLICATION%')`;
+    const started = await db.value('select clock_timestamp()::text');
+    const kill = startCommand(dir);
+    await eventually(async () => expect(await db.value(isCopyingLast, [started])).toBe(true));
+    await sleep(below(200));
+    await kill();
+
+    // Each copy makes a new publication. One from here on would hide whatever the kills had broken.
+    const publications = new Set();
+    for (let round = 0; round < 6; round++) {
+      const kill = startCommand(dir);
+      const holder = (await db.slot())?.active_pid;
+      await eventually(async () => expect([null, undefined, holder]).not.toContain((await db.slot())?.active_pid));
+      if (round % 2 === 0) await expectSlotToPass(db, await db.value('select pg_current_wal_lsn()'));
+      await sleep(below(700));
+      await kill();
+      publications.add(await db.value('select oid from pg_publication'));
+    }
+    await stopTransfers();
+
+    const { catchUp, rows, copies, expectModelsToVerify } = await open(dir);
+    await catchUp();
+    expect([publications.size, copies()]).toEqual([1, 0]);
+    await expectMirrorToEqual(db, rows);
+    await expectModelsToVerify();
+    expect(await db.rows('select from pg_replication_slots where database = current_database()')).toHaveLength(1);
+  });
+
+  test('a sum that every transaction keeps constant is constant for every reader', async () => {
+    const db = await database(bankSchema);
+    const { warehouse, start, rows, shows, expectModelsToVerify } = await open(createProject(db.url, bankModels));
+    const stopTransfers = await startTransfers(db, seed);
+    start();
+    await shows('select sum(balance)::int from branches', [[bankTotal]]);
+
+    const splits = new Set();
+    async function read() {
+      const deadline = Date.now() + 60_000;
+      while (splits.size < 30 && Date.now() < deadline) {
+        const [[checking, savings, modelled]] = await rows(`select (select sum(balance)::int from shop.checking) as a,
+          (select sum(balance)::int from shop.savings) as b, (select sum(balance)::int from branches) as c`);
+        expect([Number(checking) + Number(savings), modelled]).toEqual([bankTotal, bankTotal]);
+        splits.add(checking);
+      }
+    }
+    await Promise.all([read(), read()]);
+    expect(splits.size).toBeGreaterThanOrEqual(30);
+
+    await stopTransfers();
+    await eventually(() => expectMirrorToEqual(db, rows));
+    await expectModelsToVerify();
+    expect((await warehouse.status()).sources).toMatchObject([{ state: 'following' }]);
+  });
+});
