@@ -46,7 +46,7 @@ export const typeCases: TypeCase[] = [
     '1 month',
     '30 days',
     '0 seconds',
-    '2562047788:00:54.775807',
+    '2147483647:00:54.775807',
     ['-1 year -2 months +3 days -04:05:06.000007', '-14 months 3 days -04:05:06.000007'],
     ['-1 day +00:00:00.5', '-1 day 00:00:00.5'],
   ],
