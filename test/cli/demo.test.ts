@@ -21,6 +21,14 @@ test('Ctrl-C ends the demo with a verification, and its folder is removed', asyn
   expect(readdirSync(temporary)).toEqual([]);
 });
 
+test('a long demo deletes the change files that it has applied, without a warning', async () => {
+  const dir = join(scratchDir(), 'kept');
+  const demo = start(['demo', '--rate', '50000', '--seconds', '600', '--project', dir]);
+  await eventually(() => expect(readdirSync(join(dir, 'data/changes')).sort()[0]).toMatch(/[1-9]/));
+  demo.child.kill('SIGINT');
+  expect(await demo.ended).toMatchObject({ status: 0, stderr: expect.not.stringContaining('warning') });
+});
+
 test('with --project the demo leaves a project that runs', async () => {
   const dir = join(scratchDir(), 'kept');
   expect(await json(dir, 'demo', '--seconds', '0.5')).toMatchObject(Array(4).fill({ result: 'match' }));

@@ -70,6 +70,7 @@ async function show(
       ],
     },
     live,
+    feed.expectedWarning,
   );
   const warehouse = await openWarehouse(dir, { reporter: screen.reporter });
   try {

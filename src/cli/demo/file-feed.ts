@@ -19,6 +19,7 @@ export async function withFileFeed<T>(scenario: Scenario, dir: string, use: (fee
     projectName: 'demo',
     schema: scenario.source,
     settings,
+    expectedWarning: /files already read are gone/,
     async write(changes, applied) {
       await appendFile(file(fileOf(scenario.changeCount)), scenario.nextEvents(changes).join('') + END);
       // A write can run past its file's share, so the source's position may be a file or two further back.

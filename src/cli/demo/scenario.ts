@@ -33,6 +33,8 @@ export interface Feed {
   readonly schema: string;
   /** The source's entry in freshet.yaml. */
   readonly settings: Readonly<Record<string, unknown>>;
+  /** What the source will say of something that the feed does on purpose. */
+  readonly expectedWarning?: RegExp;
   /** Commits the next transactions. `applied` is how many changes the warehouse has taken so far. */
   write(changes: number, applied: number): Promise<void>;
 }

@@ -25,7 +25,7 @@ export class Screen {
   readonly #captions: Captions;
   readonly #redraw: ReturnType<typeof createLogUpdate> | undefined;
 
-  constructor(captions: Captions, live: boolean) {
+  constructor(captions: Captions, live: boolean, expectedWarning?: RegExp) {
     this.#captions = captions;
     // The cursor stays visible: hiding it installs signal handlers that would end the process before its clean-up.
     this.#redraw = live ? createLogUpdate(process.stdout, { showCursor: true }) : undefined;
@@ -34,6 +34,7 @@ export class Screen {
       info: () => {},
       progress: () => {},
       warn: (message) => {
+        if (expectedWarning?.test(message)) return;
         this.clear();
         log.warn(message);
       },
