@@ -34,6 +34,7 @@ export class Runner {
   #interruptSleep: (() => void) | undefined;
   #isWoken = false;
   #isStopping = false;
+  #stepStarted = 0;
   #lastTickAt = 0;
   #lastChangeAt: number | undefined;
 
@@ -80,6 +81,7 @@ export class Runner {
   async #step(): Promise<void> {
     const { once, writer } = this.#options;
     this.#isWoken = false;
+    this.#stepStarted = performance.now();
     const isIdleTickDue = Date.now() - this.#lastTickAt >= idleTickMs;
     const batches = new Map<string, Batch>();
     const inboxes = this.followers.map(({ inbox }) => inbox);
@@ -113,7 +115,7 @@ export class Runner {
 
   async #tick(batches: ReadonlyMap<string, Batch>, isLast = false): Promise<void> {
     const { state, onTick, reporter } = this.#options;
-    const started = performance.now();
+    
     const before = state.catalog.entries;
     const outcome = await this.#ticker.run(batches, isLast);
     const { tick, positions, entries } = state.catalog;
@@ -129,7 +131,7 @@ export class Runner {
       const lagMs = Math.max(
         ...this.followers.map((follower) => (batches.has(follower.name) ? (follower.lagMs ?? 0) : 0)),
       );
-      onTick?.({ tick, changes: outcome.changes, durationMs: performance.now() - started, lagMs, positions });
+      onTick?.({ tick, changes: outcome.changes, durationMs: performance.now() - this.#stepStarted, lagMs, positions });
     }
     for (const [label, { halt }] of entries) {
       if (halt?.cause === 'definition' && halt.problem && halt !== before.get(label)?.halt)

@@ -141,8 +141,7 @@ export class Ticker {
   async run(batches: ReadonlyMap<string, Batch>, isLast = false): Promise<TickOutcome> {
     await this.#compile(batches);
     const { catalog, rowCounts } = this.#state;
-    const now = new Date(this.#now()).toISOString();
-    const instant = now > catalog.instant ? now : catalog.instant;
+    const instant = new Date(Math.max(this.#now(), Date.parse(catalog.instant))).toISOString();
     const failures = new Map<string, unknown>();
     const [resuming, problems] = [new Set(this.#resuming), new Map(this.#problems)];
     this.#resuming.clear();

@@ -1,7 +1,7 @@
 import { quoteText } from './quote.ts';
 
 /** The one value that every clock function gives during a tick. */
-export const clockSql = "getvariable('freshet_clock')";
+export const clockSql = "cast(getvariable('freshet_clock') as timestamptz)";
 
 /** `instant` is in the form that DuckDB prints, such as "2027-01-02 03:04:05.678+00". */
 export function instantSql(instant: string): string {
@@ -23,16 +23,24 @@ const readings = {
 };
 
 /**
- * A connection's own macros hide the built-in functions of the same name, even from other macros and from keywords
- * such as `current_timestamp`. So a model's text needs no rewriting to read Freshet's clock.
+ * Stands for the clock while a model is bound. DuckDB never evaluates error() early, so it cannot be folded away, and
+ * a query that needs the time in order to bind fails instead.
  */
-export const shadowClockSql: string = [
-  ...Object.entries(readings).map(([name, type]) => `"${name}"() as ${clockSql}::${type}`),
-  `current_localtime() as ${clockSql}::timestamp::time`,
-  `age(since timestamptz) as system.main.age(${clockSql}::date::timestamptz, since),
-     (since timestamp) as system.main.age(${clockSql}::date::timestamp, since),
-     (since date) as system.main.age(${clockSql}::date::timestamp, since::timestamp),
-     (until, since) as system.main.age(until, since)`,
-]
-  .map((macro) => `create temp macro ${macro}`)
-  .join(';\n');
+export const clockMarker = 'freshet clock';
+export const markedClockSql = `cast(error('${clockMarker}') as timestamptz)`;
+
+/**
+ * A connection's own macros hide the built-in functions of the same name, even from other macros and from keywords
+ * such as `current_timestamp`. So a model's text needs no rewriting to read `clock`.
+ */
+export function shadowClockSql(clock: string): string {
+  const macros = [
+    ...Object.entries(readings).map(([name, type]) => `"${name}"() as ${clock}::${type}`),
+    `current_localtime() as ${clock}::timestamp::time`,
+    `age(since timestamptz) as system.main.age(${clock}::date::timestamptz, since),
+      (since timestamp) as system.main.age(${clock}::date::timestamp, since),
+      (since date) as system.main.age(${clock}::date::timestamp, since::timestamp),
+      (until, since) as system.main.age(until, since)`,
+  ];
+  return macros.map((macro) => `create temp macro ${macro}`).join(';\n');
+}

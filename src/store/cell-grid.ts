@@ -70,26 +70,32 @@ export class CellGrid {
     this.#slab.longValues.push(value);
   }
 
-  setText(column: number, text: string): void {
-    const cell = this.#claim(column);
-    const { length } = text;
-    if (length > inlineBytes) return this.#setLong(cell, text);
+  /** Returns whether the text was short, and all ASCII. */
+  #setShort(cell: number, text: string): boolean {
+    if (text.length > inlineBytes) return false;
     const { cells } = this.#slab;
     const start = cell * cellBytes;
     let allBits = 0;
-    for (let index = 0; index < length; index++) {
+    for (let index = 0; index < text.length; index++) {
       const code = text.charCodeAt(index);
       allBits |= code;
       cells[start + 4 + index] = code;
     }
-    cells[start] = length;
-    if (allBits > 0x7f) this.#setLong(cell, text);
+    cells[start] = text.length;
+    return allBits < 0x80;
+  }
+
+  setText(column: number, text: string): void {
+    const cell = this.#claim(column);
+    if (!this.#setShort(cell, text)) this.#setLong(cell, text);
   }
 
   setBytes(column: number, bytes: Buffer, start: number, end: number): void {
     const cell = this.#claim(column);
-    if (end - start > inlineBytes)
-      return this.#setLong(cell, new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
+    if (end - start > inlineBytes) {
+      this.#setLong(cell, new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start));
+      return;
+    }
     const { cells } = this.#slab;
     let target = cell * cellBytes;
     cells[target] = end - start;

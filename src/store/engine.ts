@@ -23,18 +23,12 @@ export class Engine {
     return new Engine(await DuckDBInstance.create(':memory:', { ...offline, ...settings }));
   }
 
-  async connect({ timeZone, dir }: Dialect): Promise<Session> {
+  /** With `clock`, the session's clock functions all give that expression. */
+  async connect({ timeZone, dir }: Dialect, clock?: string): Promise<Session> {
     const session = new Session(await this.#instance.connect());
-    await session.run(
-      `set TimeZone = ${quoteText(timeZone)}; set Calendar = 'gregorian'; set file_search_path = ${quoteText(dir)}`,
-    );
-    return session;
-  }
-
-  /** A session for models' SQL, whose clock functions give the instant that `setClockSql` sets. */
-  async connectWithClock(dialect: Dialect): Promise<Session> {
-    const session = await this.connect(dialect);
-    await session.run(shadowClockSql);
+    const settings = { TimeZone: timeZone, Calendar: 'gregorian', file_search_path: dir };
+    const statements = Object.entries(settings).map(([name, value]) => `set ${name} = ${quoteText(value)}`);
+    await session.run([...statements, clock ? shadowClockSql(clock) : ''].join(';'));
     return session;
   }
 

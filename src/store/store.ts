@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { clockSql } from '../sql/clock.ts';
 import { quoteText } from '../sql/quote.ts';
 import { internalSchema } from '../sql/table.ts';
 import { FreshetError, StoreLocked } from '../support/errors.ts';
@@ -93,7 +94,7 @@ export class Store {
 
   /** With `clock: 'models'`, clock functions give the instant that `setClockSql` sets. */
   async connect(dialect: Dialect, clock: 'models' | 'real'): Promise<Session> {
-    const session = await (clock === 'models' ? this.#engine.connectWithClock(dialect) : this.#engine.connect(dialect));
+    const session = await this.#engine.connect(dialect, clock === 'models' ? clockSql : undefined);
     await session.run('use _freshet_store');
     return session;
   }

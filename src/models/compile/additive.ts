@@ -121,16 +121,16 @@ export async function storeAdditive(
   const input = await makeLinear(list, extend(fragment, timed), reads);
   if (!plain.some(({ distinct }) => distinct)) return storeTotals(list, input, groups, plain);
 
-  const valueOf = ({ of }: Measure): Expression => of ?? constant('1');
-  const slotOf = (measure: Measure): string => JSON.stringify([measure.distinct, valueOf(measure)]);
+  const argumentOf = ({ of }: Measure): Expression => of ?? constant('1');
+  const slotOf = (measure: Measure): string => JSON.stringify([measure.distinct, argumentOf(measure)]);
   const slots = [...new Map(plain.map((measure) => [slotOf(measure), { measure, id: newId() }])).values()];
   const branch = (query: Query, value: (measure: Measure) => Expression | undefined): Projected =>
     project(query, [...groups.map(column), ...slots.map(({ measure }) => value(measure) ?? constant('null'))], newId);
   const branches = plain.every(({ distinct }) => distinct)
     ? []
-    : [branch(input, (it) => (it.distinct ? undefined : valueOf(it)))];
+    : [branch(input, (it) => (it.distinct ? undefined : argumentOf(it)))];
   for (const { measure } of slots.filter((slot) => slot.measure.distinct)) {
-    const pairs = project(input, [...groups.map(column), valueOf(measure)], newId);
+    const pairs = project(input, [...groups.map(column), argumentOf(measure)], newId);
     const counted = await storeTotals(list, pairs.query, [...new Set(pairs.columns)], []);
     branches.push(branch(counted, (it) => (it === measure ? column(pairs.columns.at(-1) ?? '') : undefined)));
   }

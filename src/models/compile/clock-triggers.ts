@@ -19,7 +19,7 @@ function triggersOf(expression: Expression, inputs: readonly JoinInput[]): Clock
   const inner = expression.args.flatMap((arg) => triggersOf(arg, inputs));
   if (!input || !standsAlone(expression) || inner.every((trigger) => trigger.input)) return inner;
   if (expression.kind === 'compare') {
-    const reading = expression.args.find((side) => columnsIn(side).length === 0);
+    const reading = expression.args.find((side) => readsClock(side) && columnsIn(side).length === 0);
     const value = expression.args.find((side) => !readsClock(side));
     // A null-extended row is in no input, so the comparison must be blind to the clock there.
     const isSafe = !input.isNullExtended || (value && withoutCasts(value).kind === 'column');

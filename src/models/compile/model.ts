@@ -1,4 +1,5 @@
 import type { ModelFile } from '../../project/project.ts';
+import { clockMarker } from '../../sql/clock.ts';
 import { idSequence, withoutCasts } from '../../sql/expression.ts';
 import { parseStatement, pureTableFunctions } from '../../sql/parse/statement.ts';
 import { allSyntax, type Syntax } from '../../sql/parse/syntax.ts';
@@ -9,7 +10,7 @@ import type { Relation, Table } from '../../sql/table.ts';
 import type { Field } from '../../store/session.ts';
 import { present } from '../../support/errors.ts';
 import type { ModelPlan, Stage } from '../stage.ts';
-import type { Binder, Bound } from './binder.ts';
+import type { Binder } from './binder.ts';
 import { Cutter } from './cut.ts';
 import { StageList, stageTableName } from './stage-list.ts';
 import { storeRows } from './store-rows.ts';
@@ -100,18 +101,18 @@ function alreadyStored(list: StageList, { query, columns }: Projected, fields: r
 async function stagedPlan(
   source: ModelSource,
   fields: readonly Field[],
-  bound: Bound,
+  bound: Syntax,
   binder: Binder,
 ): Promise<ModelPlan> {
   const { file, sql, salt } = source;
   const newId = idSequence();
   const relation = (schema: string, name: string): Relation | undefined =>
     binder.relations.find((it) => it.schema === schema && it.name === name);
-  const parsed = parseStatement(bound.syntax, {
+  const parsed = parseStatement(bound, {
     newId,
     relation,
     aggregateNames: binder.aggregateNames,
-    clockInstant: bound.clockInstant,
+    
   });
   const { query, columns } = normalise(parsed, newId);
   const labels = new Map(columns.map((id, index) => [id, `${file.name}.${fields[index]?.name}`]));
@@ -147,16 +148,15 @@ async function stagedPlan(
 export async function compileModel(source: ModelSource, binder: Binder): Promise<ModelPlan> {
   const fields = await binder.session.describe(`from (${source.sql}\n)`);
   const bound = await binder.bind(source.sql);
-  const readsClock = bound
-    ? bound.hidesClock || JSON.stringify(bound.syntax).includes(bound.clockInstant)
-    : clockWords.test(source.sql);
+  const readsClock = bound ? JSON.stringify(bound).includes(clockMarker) : clockWords.test(source.sql);
   const whole = (reason: string): ModelPlan => wholePlan(source, fields, reason, readsClock);
-  const volatility = volatilityOf([source.syntax ?? [], bound?.syntax ?? []].flat(), binder);
+  const volatility = volatilityOf([source.syntax ?? [], bound ?? []].flat(), binder);
   if (volatility) return { ...whole(volatility), volatility };
   if (source.whyFull) return whole(source.whyFull);
-  if (!bound) return whole('DuckDB cannot print its bound form; put the unusual part in a model of its own');
-  if (bound.hidesClock)
-    return whole('the clock sets the arguments of a table function; filter a fixed series by the clock instead');
+  if (!bound) {
+    const remedy = readsClock ? 'if the clock bounds a series, filter a fixed series by it instead' : 'put the unusual part in a model of its own';
+    return whole(`DuckDB cannot print its bound form; ${remedy}`);
+  }
   try {
     return await stagedPlan(source, fields, bound, binder);
   } catch (error) {

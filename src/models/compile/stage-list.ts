@@ -106,7 +106,7 @@ export class StageList {
       if (stored) return stored.label;
       if (this.#labels.has(id)) continue;
       const inner = node.kind === 'union' ? node.branches[0]?.columns[node.columns.indexOf(id)] : undefined;
-      if (inner) return this.#label(body, inner);
+      if (inner && inner !== id) return this.#label(body, inner);
       const definition = node.kind === 'extend' ? node.definitions.find((it) => it.id === id) : undefined;
       const [from] = definition ? columnsIn(definition.value) : [];
       if (from) return `f(${this.#label(body, from)})`;

@@ -108,6 +108,10 @@ export function parseExpression(node: Syntax, resolve: Resolver): Expression {
     }
     case 'FUNCTION':
       return parseCall(node, resolve);
+    case 'COLLATE':
+      // The binder spells out the default, binary order.
+      if (node.collation !== 'C') throw new Unsupported('a collation');
+      return parse(node.child);
     case 'LAMBDA':
       return parseLambda(node, resolve);
     case 'BETWEEN':
@@ -121,7 +125,7 @@ export function parseExpression(node: Syntax, resolve: Resolver): Expression {
     case 'OPERATOR':
       return parseOperator(node.type, node.children.map(parse));
     default:
-      throw new Unsupported(node.class === 'COLLATE' ? 'a collation' : `a ${node.type.toLowerCase()} expression`);
+      throw new Unsupported(`a ${node.type.toLowerCase()} expression`);
   }
 }
 

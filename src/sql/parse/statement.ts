@@ -1,18 +1,17 @@
 import { present } from '../../support/errors.ts';
+import { clockMarker } from '../clock.ts';
 import { type ColumnId, column, conjuncts, type NewId } from '../expression.ts';
 import { setOperation } from '../lowering/set-operations.ts';
 import { type JoinType, oneRow, type Projected, type Query, readShared, type Shared, Unsupported } from '../query.ts';
 import type { Relation } from '../table.ts';
 import { parseCall, parseExpression, type Resolver } from './expression.ts';
 import { parseSelect } from './select.ts';
-import type { Syntax } from './syntax.ts';
+import { allSyntax, type Syntax } from './syntax.ts';
 
 export interface ParseContext {
   readonly newId: NewId;
   readonly aggregateNames: ReadonlySet<string>;
   readonly relation: (schema: string, name: string) => Relation | undefined;
-  /** The literal that stands for the clock. */
-  readonly clockInstant: string;
 }
 
 /** For each CTE in scope, a way to read it once more. */
@@ -30,6 +29,11 @@ export const pureTableFunctions: readonly string[] = [
   'json_tree',
   'repeat',
 ];
+
+function isClock(node: Syntax): boolean {
+  if (node.class !== 'CAST' || node.child.function_name !== 'error') return false;
+  return allSyntax(node).some(({ literal }) => literal?.text === clockMarker);
+}
 
 class StatementParser {
   readonly #context: ParseContext;
@@ -87,7 +91,7 @@ class StatementParser {
 
   #resolver(names: Names): Resolver {
     return (node) => {
-      if (node.class === 'CAST' && node.child.literal?.text === this.#context.clockInstant) return { kind: 'clock' };
+      if (isClock(node)) return { kind: 'clock' };
       const id = node.class === 'COLUMN_REF' ? names.get(node.column_names.join('.')) : undefined;
       return id === undefined ? undefined : column(id);
     };

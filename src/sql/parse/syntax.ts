@@ -14,6 +14,7 @@ export interface Syntax {
   readonly children: readonly Syntax[];
   readonly left: Syntax;
   readonly right: Syntax;
+  readonly collation: string;
   readonly try_cast: boolean;
   readonly type_expr: Syntax;
   readonly type_name: string;

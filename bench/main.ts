@@ -1,0 +1,30 @@
+// npm run bench -- [NAME...] [--orders N] [--spread recent|uniform] [--peer COMMAND]
+import { parseArgs } from 'node:util';
+import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
+import { benchFiles } from './files.ts';
+import { benchLatency, benchSlot } from './postgres.ts';
+import { benchSmallTicks } from './small-ticks.ts';
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { orders: { type: 'string' }, spread: { type: 'string' }, peer: { type: 'string' } },
+});
+
+function sized(orders: number): MarketplaceOptions {
+  return { orders: Number(values.orders ?? orders), spread: values.spread === 'uniform' ? 'uniform' : 'recent' };
+}
+
+const benchmarks: Readonly<Record<string, () => Promise<void>>> = {
+  files: () => benchFiles(sized(200_000), 500_000, values.peer),
+  slot: () => benchSlot(sized(200_000), 500_000),
+  ticks: async () => {
+    for (const orders of values.orders ? [0] : [1_000_000, 10_000_000]) await benchSmallTicks(sized(orders));
+  },
+  latency: () => benchLatency(sized(1_000_000), 1000, 60),
+};
+
+for (const name of positionals.length > 0 ? positionals : Object.keys(benchmarks)) {
+  const benchmark = benchmarks[name];
+  if (!benchmark) throw new Error(`There is no benchmark ${name}. Choose from ${Object.keys(benchmarks).join(', ')}.`);
+  await benchmark();
+}

@@ -1,0 +1,101 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { openWarehouse, type TickReport, type Warehouse } from '../src/index.ts';
+import { loadProject } from '../src/project/load.ts';
+import { Store } from '../src/store/store.ts';
+
+export async function seconds(work: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
+}
+
+export function percentile(values: readonly number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] ?? Number.NaN;
+}
+
+export function mean(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+/** One line of results. */
+export function report(name: string, figures: Readonly<Record<string, number | string>>): void {
+  const shown = (value: number | string): string => (typeof value === 'string' ? value : String(Number(value.toPrecision(3))));
+  console.log([name, ...Object.entries(figures).map(([key, value]) => `${key}=${shown(value)}`)].join(' '));
+}
+
+export async function inScratchFolder<T>(work: (dir: string) => Promise<T>): Promise<T> {
+  const dir = mkdtempSync(join(tmpdir(), 'freshet-bench-'));
+  try {
+    return await work(dir);
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+/** Opens the project for `work`. No figure counts unless every model verifies afterwards. */
+export async function withWarehouse<T>(dir: string, work: (warehouse: Warehouse) => Promise<T>): Promise<T> {
+  const warehouse = await openWarehouse(dir);
+  try {
+    const result = await work(warehouse);
+    const wrong = (await warehouse.verify()).filter(({ result }) => result !== 'match');
+    if (wrong.length > 0) throw new Error(`Models do not verify: ${JSON.stringify(wrong)}`);
+    return result;
+  } finally {
+    await warehouse.close();
+  }
+}
+
+/** Keeps the warehouse running during `work`, which can wait until some number of changes is visible. */
+export async function whileRunning<T>(
+  warehouse: Warehouse,
+  work: (visible: (changes: number) => Promise<void>, ticks: readonly (TickReport & { at: number })[]) => Promise<T>,
+): Promise<T> {
+  const abort = new AbortController();
+  const ticks: (TickReport & { at: number })[] = [];
+  let applied = 0;
+  let onProgress = (): void => {};
+  const running = warehouse.run({
+    signal: abort.signal,
+    onTick: (tick) => {
+      ticks.push({ ...tick, at: performance.now() });
+      applied += tick.changes;
+      onProgress();
+    },
+  });
+  const visible = async (changes: number): Promise<void> => {
+    while (applied < changes) await Promise.race([running, new Promise<void>((resolve) => (onProgress = resolve))]);
+  };
+  try {
+    return await work(visible, ticks);
+  } finally {
+    abort.abort();
+    await running;
+  }
+}
+
+/** The seconds that plain DuckDB takes to rebuild each model from the stored tables: the best of three. */
+export async function rebuildSeconds(dir: string): Promise<Map<string, number>> {
+  const project = await loadProject(dir);
+  const store = await Store.open(dir);
+  const session = await store.connect(project, 'real');
+  const times = new Map<string, number>();
+  try {
+    for (const { name, sql } of project.models) {
+      for (let round = 0; round < 3; round++) {
+        const time = await seconds(() => session.run(`create table rebuilt as ${sql}`));
+        times.set(name, Math.min(time, times.get(name) ?? time));
+        await session.run('drop table rebuilt; checkpoint');
+      }
+    }
+    return times;
+  } finally {
+    session.close();
+    store.close();
+  }
+}
+
+export function total(times: ReadonlyMap<string, number>): number {
+  return [...times.values()].reduce((sum, time) => sum + time, 0);
+}

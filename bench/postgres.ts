@@ -1,0 +1,88 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import pg from 'pg';
+import { copyProject, loadPostgres, Marketplace, type MarketplaceOptions, toSql } from '../examples/marketplace/index.ts';
+import { type PostgresServer, startPostgres } from '../test/support/postgres.ts';
+import { inScratchFolder, percentile, rebuildSeconds, report, seconds, total, whileRunning, withWarehouse } from './measure.ts';
+
+interface Setting {
+  readonly dir: string;
+  readonly server: PostgresServer;
+  readonly client: pg.Client;
+  readonly marketplace: Marketplace;
+  readonly copySeconds: number;
+}
+
+/** A marketplace in a real server, and a warehouse that has copied it. */
+function withCopiedMarketplace(options: MarketplaceOptions, work: (setting: Setting) => Promise<void>): Promise<void> {
+  return inScratchFolder(async (dir) => {
+    const server = await startPostgres({ settings: { max_wal_size: '8GB' } });
+    const client = new pg.Client(server.url);
+    try {
+      await client.connect();
+      const marketplace = new Marketplace(options);
+      await loadPostgres(marketplace, client);
+      await client.query('vacuum analyze');
+      await client.query('checkpoint');
+      await copyProject(dir);
+      writeFileSync(join(dir, 'freshet.yaml'), `name: bench\nsources:\n  shop:\n    type: postgres\n    url: ${server.url}\n`);
+      const copySeconds = await withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
+      await work({ dir, server, client, marketplace, copySeconds });
+    } finally {
+      await client.end();
+      await server.stop();
+    }
+  });
+}
+
+/** A backlog through a slot, against pg_recvlogical draining a twin of that slot to nowhere. */
+export function benchSlot(options: MarketplaceOptions, changes: number): Promise<void> {
+  return withCopiedMarketplace(options, async ({ dir, server, client, marketplace, copySeconds }) => {
+    const value = async (sql: string): Promise<string> => (await client.query({ text: sql, rowMode: 'array' })).rows[0]?.[0];
+    await client.query("select pg_create_logical_replication_slot('bare', 'pgoutput'); set synchronous_commit = off");
+    while (marketplace.changeCount < changes) await client.query([...marketplace.transactions(2000)].map(toSql).join(''));
+    await client.query('vacuum analyze');
+    await client.query('checkpoint');
+    const [end, publication] = [await value('select pg_current_wal_lsn()'), await value('select pubname from pg_publication')];
+    const flags = ['-d', server.url, '-S', 'bare', '--start', '-E', end, '-f', devNull, '-F', '0', '-o', 'proto_version=1', '-o', `publication_names=${publication}`];
+    const bare = await seconds(() => promisify(execFile)(join(server.binDir, 'pg_recvlogical'), flags));
+    const own = await withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
+    const { changeCount } = marketplace;
+    report('slot', { first_copy_s: copySeconds, changes_per_s: changeCount / own, bare_changes_per_s: changeCount / bare, share_of_bare: bare / own });
+  });
+}
+
+/** From just before each transaction is sent until the tick that holds it is visible, under a steady load. */
+export function benchLatency(options: MarketplaceOptions, changesPerSecond: number, duration: number): Promise<void> {
+  return withCopiedMarketplace(options, async ({ dir, client, marketplace }) => {
+    const { lags, rate } = await withWarehouse(dir, (warehouse) =>
+      whileRunning(warehouse, async (visible, ticks) => {
+        await client.query([...marketplace.transactions(1)].map(toSql).join(''));
+        await visible(marketplace.changeCount);
+        const started = performance.now();
+        const sent: { at: number; through: number }[] = [];
+        while (marketplace.changeCount < changesPerSecond * duration) {
+          const owed = ((performance.now() - started) / 1000) * changesPerSecond - marketplace.changeCount;
+          const due = owed > 0 ? [...marketplace.transactions(owed)] : [];
+          sent.push(...due.map(({ offset, changes }) => ({ at: performance.now(), through: offset + changes.length })));
+          await (due.length > 0 ? client.query(due.map(toSql).join('')) : sleep(1));
+        }
+        const rate = marketplace.changeCount / ((performance.now() - started) / 1000);
+        await visible(marketplace.changeCount);
+        let [next, applied] = [0, 0];
+        const lags = sent.map(({ at, through }) => {
+          while (applied < through) applied += ticks[next++]?.changes ?? Number.POSITIVE_INFINITY;
+          return (ticks[next - 1]?.at ?? Number.NaN) - at;
+        });
+        return { lags, rate };
+      }),
+    );
+    const rebuild = total(await rebuildSeconds(dir));
+    const p99 = percentile(lags, 0.99);
+    report('latency', { orders: options.orders, changes_per_s: rate, p50_ms: percentile(lags, 0.5), p99_ms: p99, max_ms: percentile(lags, 1), rebuild_s: rebuild, rebuild_per_p99: (rebuild * 1000) / p99 });
+  });
+}

@@ -1,0 +1,32 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { copyProject, Marketplace, type MarketplaceOptions, toDebezium, writeStartingRows } from '../examples/marketplace/index.ts';
+import { inScratchFolder, mean, percentile, rebuildSeconds, report, total, whileRunning, withWarehouse } from './measure.ts';
+
+const warmUpTicks = 20;
+const timedTicks = 300;
+
+/** Ticks of at least 10 changes, one after another, against a rebuild of the models. */
+export function benchSmallTicks(options: MarketplaceOptions): Promise<void> {
+  return inScratchFolder(async (dir) => {
+    const marketplace = new Marketplace(options);
+    const events = join(dir, 'data/changes.jsonl');
+    await copyProject(dir);
+    await writeStartingRows(marketplace, join(dir, 'data/base'));
+    writeFileSync(events, '');
+    await withWarehouse(dir, (warehouse) => warehouse.run({ once: true }));
+    const times = await withWarehouse(dir, (warehouse) =>
+      whileRunning(warehouse, async (visible, ticks) => {
+        for (let tick = 0; tick < warmUpTicks + timedTicks; tick++) {
+          const lines = [...marketplace.transactions(10)].map((transaction) => toDebezium(transaction));
+          appendFileSync(events, `${lines.join('')}{"status":"END","id":"${marketplace.transactionCount}"}\n`);
+          await visible(marketplace.changeCount);
+        }
+        return ticks.slice(warmUpTicks).map(({ durationMs }) => durationMs);
+      }),
+    );
+    const rebuild = total(await rebuildSeconds(dir));
+    const median = percentile(times, 0.5);
+    report('ticks', { orders: options.orders, median_ms: median, mean_ms: mean(times), p99_ms: percentile(times, 0.99), rebuild_s: rebuild, rebuild_per_median: (rebuild * 1000) / median });
+  });
+}
