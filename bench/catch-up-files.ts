@@ -18,5 +18,10 @@ await withWarehouse(dir, async (warehouse) => {
     ticks++;
   };
   const catchUp = await seconds(() => warehouse.run({ once: true, onTick }));
-  report('files', { backfill_s: backfill, changes_per_s: changes / catchUp, ticks, rss_mb: process.resourceUsage().maxRSS / 1024 });
+  report('files', {
+    backfill_s: backfill,
+    changes_per_s: changes / catchUp,
+    ticks,
+    rss_mb: process.resourceUsage().maxRSS / 1024,
+  });
 });

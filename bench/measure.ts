@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { openWarehouse, type TickReport, type Warehouse } from '../src/index.ts';
@@ -21,7 +21,8 @@ export function mean(values: readonly number[]): number {
 
 /** One line of results. */
 export function report(name: string, figures: Readonly<Record<string, number | string>>): void {
-  const shown = (value: number | string): string => (typeof value === 'string' ? value : String(Number(value.toPrecision(3))));
+  const shown = (value: number | string): string =>
+    typeof value === 'string' ? value : String(Number(value.toPrecision(3)));
   console.log([name, ...Object.entries(figures).map(([key, value]) => `${key}=${shown(value)}`)].join(' '));
 }
 
@@ -96,6 +97,39 @@ export async function rebuildSeconds(dir: string): Promise<Map<string, number>> 
   }
 }
 
-export function total(times: ReadonlyMap<string, number>): number {
-  return [...times.values()].reduce((sum, time) => sum + time, 0);
+export interface Rebuild {
+  /** Freshet building every model anew, durably, with the hidden columns and the order that it keeps them in. */
+  readonly own: number;
+  /** Plain DuckDB running CREATE TABLE AS for each. */
+  readonly plain: number;
+}
+
+/** The seconds to rebuild all the models from the mirror, each way the best of three. */
+export async function rebuildAll(dir: string): Promise<Rebuild> {
+  const [models, aside] = [join(dir, 'models'), join(dir, 'aside')];
+  const runOnce = (): Promise<number> =>
+    withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
+  const own: number[] = [];
+  for (let round = 0; round < 3; round++) {
+    const startUp = await runOnce();
+    renameSync(models, aside);
+    mkdirSync(models);
+    await runOnce();
+    renameSync(aside, models);
+    own.push((await runOnce()) - startUp);
+  }
+  return {
+    own: Math.min(...own),
+    plain: [...(await rebuildSeconds(dir)).values()].reduce((sum, time) => sum + time, 0),
+  };
+}
+
+/** How many times quicker than each kind of rebuild some milliseconds are. */
+export function againstRebuild({ own, plain }: Rebuild, milliseconds: number): Record<string, number> {
+  return {
+    rebuild_s: own,
+    ratio: (own * 1000) / milliseconds,
+    plain_rebuild_s: plain,
+    plain_ratio: (plain * 1000) / milliseconds,
+  };
 }

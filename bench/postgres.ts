@@ -5,9 +5,24 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
-import { copyProject, loadPostgres, Marketplace, type MarketplaceOptions, toSql } from '../examples/marketplace/index.ts';
+import {
+  copyProject,
+  loadPostgres,
+  Marketplace,
+  type MarketplaceOptions,
+  toSql,
+} from '../examples/marketplace/index.ts';
 import { type PostgresServer, startPostgres } from '../test/support/postgres.ts';
-import { inScratchFolder, percentile, rebuildSeconds, report, seconds, total, whileRunning, withWarehouse } from './measure.ts';
+import {
+  againstRebuild,
+  inScratchFolder,
+  percentile,
+  rebuildAll,
+  report,
+  seconds,
+  whileRunning,
+  withWarehouse,
+} from './measure.ts';
 
 interface Setting {
   readonly dir: string;
@@ -29,7 +44,10 @@ function withCopiedMarketplace(options: MarketplaceOptions, work: (setting: Sett
       await client.query('vacuum analyze');
       await client.query('checkpoint');
       await copyProject(dir);
-      writeFileSync(join(dir, 'freshet.yaml'), `name: bench\nsources:\n  shop:\n    type: postgres\n    url: ${server.url}\n`);
+      writeFileSync(
+        join(dir, 'freshet.yaml'),
+        `name: bench\nsources:\n  shop:\n    type: postgres\n    url: ${server.url}\n`,
+      );
       const copySeconds = await withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
       await work({ dir, server, client, marketplace, copySeconds });
     } finally {
@@ -42,17 +60,43 @@ function withCopiedMarketplace(options: MarketplaceOptions, work: (setting: Sett
 /** A backlog through a slot, against pg_recvlogical draining a twin of that slot to nowhere. */
 export function benchSlot(options: MarketplaceOptions, changes: number): Promise<void> {
   return withCopiedMarketplace(options, async ({ dir, server, client, marketplace, copySeconds }) => {
-    const value = async (sql: string): Promise<string> => (await client.query({ text: sql, rowMode: 'array' })).rows[0]?.[0];
+    const value = async (sql: string): Promise<string> =>
+      (await client.query({ text: sql, rowMode: 'array' })).rows[0]?.[0];
     await client.query("select pg_create_logical_replication_slot('bare', 'pgoutput'); set synchronous_commit = off");
-    while (marketplace.changeCount < changes) await client.query([...marketplace.transactions(2000)].map(toSql).join(''));
+    while (marketplace.changeCount < changes)
+      await client.query([...marketplace.transactions(2000)].map(toSql).join(''));
     await client.query('vacuum analyze');
     await client.query('checkpoint');
-    const [end, publication] = [await value('select pg_current_wal_lsn()'), await value('select pubname from pg_publication')];
-    const flags = ['-d', server.url, '-S', 'bare', '--start', '-E', end, '-f', devNull, '-F', '0', '-o', 'proto_version=1', '-o', `publication_names=${publication}`];
+    const [end, publication] = [
+      await value('select pg_current_wal_lsn()'),
+      await value('select pubname from pg_publication'),
+    ];
+    const flags = [
+      '-d',
+      server.url,
+      '-S',
+      'bare',
+      '--start',
+      '-E',
+      end,
+      '-f',
+      devNull,
+      '-F',
+      '0',
+      '-o',
+      'proto_version=1',
+      '-o',
+      `publication_names=${publication}`,
+    ];
     const bare = await seconds(() => promisify(execFile)(join(server.binDir, 'pg_recvlogical'), flags));
     const own = await withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
     const { changeCount } = marketplace;
-    report('slot', { first_copy_s: copySeconds, changes_per_s: changeCount / own, bare_changes_per_s: changeCount / bare, share_of_bare: bare / own });
+    report('slot', {
+      first_copy_s: copySeconds,
+      changes_per_s: changeCount / own,
+      bare_changes_per_s: changeCount / bare,
+      share_of_bare: bare / own,
+    });
   });
 }
 
@@ -81,8 +125,15 @@ export function benchLatency(options: MarketplaceOptions, changesPerSecond: numb
         return { lags, rate };
       }),
     );
-    const rebuild = total(await rebuildSeconds(dir));
+    const rebuild = await rebuildAll(dir);
     const p99 = percentile(lags, 0.99);
-    report('latency', { orders: options.orders, changes_per_s: rate, p50_ms: percentile(lags, 0.5), p99_ms: p99, max_ms: percentile(lags, 1), rebuild_s: rebuild, rebuild_per_p99: (rebuild * 1000) / p99 });
+    report('latency', {
+      orders: options.orders,
+      changes_per_s: rate,
+      p50_ms: percentile(lags, 0.5),
+      p99_ms: p99,
+      max_ms: percentile(lags, 1),
+      ...againstRebuild(rebuild, p99),
+    });
   });
 }

@@ -1,7 +1,22 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { copyProject, Marketplace, type MarketplaceOptions, toDebezium, writeStartingRows } from '../examples/marketplace/index.ts';
-import { inScratchFolder, mean, percentile, rebuildSeconds, report, total, whileRunning, withWarehouse } from './measure.ts';
+import {
+  copyProject,
+  Marketplace,
+  type MarketplaceOptions,
+  toDebezium,
+  writeStartingRows,
+} from '../examples/marketplace/index.ts';
+import {
+  againstRebuild,
+  inScratchFolder,
+  mean,
+  percentile,
+  rebuildAll,
+  report,
+  whileRunning,
+  withWarehouse,
+} from './measure.ts';
 
 const warmUpTicks = 20;
 const timedTicks = 300;
@@ -25,8 +40,14 @@ export function benchSmallTicks(options: MarketplaceOptions): Promise<void> {
         return ticks.slice(warmUpTicks).map(({ durationMs }) => durationMs);
       }),
     );
-    const rebuild = total(await rebuildSeconds(dir));
+    const rebuild = await rebuildAll(dir);
     const median = percentile(times, 0.5);
-    report('ticks', { orders: options.orders, median_ms: median, mean_ms: mean(times), p99_ms: percentile(times, 0.99), rebuild_s: rebuild, rebuild_per_median: (rebuild * 1000) / median });
+    report('ticks', {
+      orders: options.orders,
+      median_ms: median,
+      mean_ms: mean(times),
+      p99_ms: percentile(times, 0.99),
+      ...againstRebuild(rebuild, median),
+    });
   });
 }

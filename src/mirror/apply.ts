@@ -1,6 +1,6 @@
 import { quoteText } from '../sql/quote.ts';
 import { storedName } from '../sql/table.ts';
-import { type Change, deltaName, insertAdded, matchSql, removeRows, replaceRows, writeNet } from '../store/deltas.ts';
+import { type Change, exchangeRows, matchSql, replaceRows, writeNet } from '../store/deltas.ts';
 import type { Session } from '../store/session.ts';
 import { FreshetError } from '../support/errors.ts';
 import { decodeAllSql, decodeSql, type Events, operations } from './events.ts';
@@ -11,7 +11,7 @@ import { keepEarlierValues } from './unchanged.ts';
 export function latestEventsSql(mirror: Mirror, events: string): string {
   const { key } = mirror.relation.table;
   if (key.length === 0) return events;
-  return `(from ${events} where seq in (select max(seq) from ${events} group by ${key.map((name) => decodeSql(mirror, name)).join(', ')}))`;
+  return `(select distinct on (${key.map((name) => decodeSql(mirror, name)).join(', ')}) * from ${events} order by seq desc)`;
 }
 
 async function applyByKey(
@@ -38,18 +38,13 @@ async function applyByKey(
     return `case when earlier_${name}.seq is null then ${decodeSql(mirror, name)} when earlier_${name}.is_known then earlier_${name}.value else ${lost} end as ${name}`;
   });
   const earlier = events.mayLack.map((index) => ` left join earlier_c${index} on earlier_c${index}.seq = e.seq`);
-  const delta = deltaName(table);
-  await session.keep(
-    delta,
-    `select ${values.join(', ')}, (op <> ${operations.delete})::integer as w from ${latest} e${earlier.join('')}`,
-  );
   const sameKey = matchSql(
     table.key.map((name) => `t.${name}`),
     '=',
-    table.key.map((name) => `d.${name}`),
+    table.key.map((name) => `fresh.${name}`),
   );
-  const removed = await removeRows(session, table, isTruncated ? '' : `using ${delta} d where ${sameKey}`, read);
-  return { removed, added: await insertAdded(session, table) };
+  const rows = `select ${values.join(', ')}, (op <> ${operations.delete})::integer as w from ${latest} e${earlier.join('')}`;
+  return exchangeRows(session, table, { rows, deleting: isTruncated ? '' : `using fresh where ${sameKey}`, read });
 }
 
 /** Rows are matched by all their values, and a delete takes one of several equal rows. */

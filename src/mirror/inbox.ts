@@ -7,7 +7,7 @@ import { type Events, eventColumnsSql } from './events.ts';
 import type { Mirror } from './mirror.ts';
 
 /** A source waits when this much is in memory. The engine takes a larger transaction in parts, and spills them. */
-const mostBufferedBytes = Number(process.env.MB ?? 48) * 2 ** 20;
+const mostBufferedBytes = 48 * 2 ** 20;
 
 /** Whole transactions of one source, ready for a tick. */
 export interface Batch {
@@ -41,6 +41,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
   readonly #counter: EventCounter = { seq: 0, bytes: 0 };
   readonly #buffers: Map<SourceTable, EventBuffer>;
   readonly #staged = new Map<Mirror, Staged>();
+  readonly #created = new Set<Mirror>();
   readonly #files = new Map<Mirror, { select: string; place: string }>();
   #position: Position | undefined;
   #committedSeq = 0;
@@ -137,10 +138,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     for (const [mirror, events] of buffered) {
       if (!events) continue;
       const earlier = this.#staged.get(mirror);
-      if (!earlier)
-        await session.run(
-          `create or replace temp table ${stagingName(mirror)} (${eventColumnsSql(mirror.relation.table)})`,
-        );
+      if (!this.#created.has(mirror)) await this.#empty(session, mirror);
       await session.append(stagingName(mirror), events.grid);
       this.#staged.set(mirror, {
         firstSeq: earlier?.firstSeq ?? events.firstSeq,
@@ -171,12 +169,20 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     };
   }
 
+  async #empty(session: Session, mirror: Mirror): Promise<void> {
+    await session.run(
+      `create or replace temp table ${stagingName(mirror)} (${eventColumnsSql(mirror.relation.table)})`,
+    );
+    this.#created.add(mirror);
+  }
+
   /** Forgets the events of a batch that is durable, keeping those of a transaction that has not ended. */
   async settle(session: Session, { events, throughSeq }: Batch): Promise<void> {
     for (const [mirror, { count }] of events) {
       const staged = present(this.#staged.get(mirror), 'staged events');
       if (count === staged.count) {
         this.#staged.delete(mirror);
+        await this.#empty(session, mirror);
         continue;
       }
       await session.keep(stagingName(mirror), `from ${stagingName(mirror)} where seq > ${throughSeq}`);

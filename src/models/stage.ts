@@ -116,3 +116,8 @@ export function storedColumn(stage: Pick<Stage, 'outputs'>, id: ColumnId): strin
 export function linkedInputs(root: LinkedInput): LinkedInput[] {
   return [root, ...root.children.flatMap(linkedInputs)];
 }
+
+/** A model's own text may reach the clock in ways that could not be seen. */
+export function mayReadClock({ clock, body }: Stage): boolean {
+  return clock.length > 0 || typeof body === 'string';
+}

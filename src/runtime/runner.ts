@@ -115,7 +115,7 @@ export class Runner {
 
   async #tick(batches: ReadonlyMap<string, Batch>, isLast = false): Promise<void> {
     const { state, onTick, reporter } = this.#options;
-    
+
     const before = state.catalog.entries;
     const outcome = await this.#ticker.run(batches, isLast);
     const { tick, positions, entries } = state.catalog;

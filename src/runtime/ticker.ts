@@ -4,6 +4,7 @@ import { type CompiledModel, compileProject } from '../models/compile/project.ts
 import { StageCosts } from '../models/maintain/costs.ts';
 import { Maintainer } from '../models/maintain/maintainer.ts';
 import { searchPathSql } from '../models/names.ts';
+import { mayReadClock } from '../models/stage.ts';
 import type { Project } from '../project/project.ts';
 import { setClockSql } from '../sql/clock.ts';
 import { quoteName } from '../sql/quote.ts';
@@ -146,7 +147,7 @@ export class Ticker {
     const [resuming, problems] = [new Set(this.#resuming), new Map(this.#problems)];
     this.#resuming.clear();
     this.#problems.clear();
-    await this.#session.run(setClockSql(instant));
+    if (this.#models.some(({ plan }) => plan?.stages.some(mayReadClock))) await this.#session.run(setClockSql(instant));
     for (;;) {
       const tick = new Tick({
         session: this.#session,

@@ -58,6 +58,8 @@ export interface PrintOptions {
   readonly table?: (table: Table) => string;
   /** Parts of the query that are at hand already, as FROM items that have their columns. */
   readonly replaced?: ReadonlyMap<Query, string>;
+  /** CTEs for those items to read. */
+  readonly ctes?: readonly string[];
 }
 
 /** A SELECT with its list left open, so that the operator above can share it. Fewer levels plan faster. */
@@ -68,9 +70,12 @@ interface OpenSelect {
 
 const joinKeywords = { inner: 'join', left: 'left join', full: 'full join', semi: 'semi join', anti: 'anti join' };
 
+const mostUnreadColumns = 24;
+
 class Printer {
   readonly #options: PrintOptions;
   readonly #shared: readonly Shared[];
+  #scans = 0;
 
   constructor(root: Query, options: PrintOptions) {
     this.#options = options;
@@ -81,7 +86,21 @@ class Printer {
     const shared = this.#shared.map(
       ({ query, columns }, index) => `shared${index} as (${this.#select(query, [...new Set(columns)])})`,
     );
-    return `${shared.length > 0 ? `with ${shared.join(', ')} ` : ''}${this.#select(root, list)}`;
+    const ctes = [...(this.#options.ctes ?? []), ...shared];
+    return `${ctes.length > 0 ? `with ${ctes.join(', ')} ` : ''}${this.#select(root, list)}`;
+  }
+
+  fromItem(root: Query): string {
+    return this.#shared.length > 0 ? `(${this.statement(root, ['*'])})` : this.#closed(root);
+  }
+
+  /** Renames a table's columns in place, unless that would name many that are not read. */
+  #scan({ table, columns }: QueryOf<'scan'>): string | undefined {
+    const ids = new Map(Object.entries(columns).map(([id, stored]) => [stored, id]));
+    if (table.columns.length > ids.size + mostUnreadColumns) return undefined;
+    const alias = `scan${this.#scans++}`;
+    const names = table.columns.map(({ name }) => ids.get(name) ?? `${alias}_${name}`);
+    return `${(this.#options.table ?? storedName)(table)} ${alias}(${names.join(', ')})`;
   }
 
   #select(query: Query, list: readonly string[], tail = ''): string {
@@ -105,6 +124,8 @@ class Printer {
       return { from, where: [...where, ...query.conditions.map(printExpression)] };
     }
     if (query.kind === 'join') return this.#join(query);
+    const scan = query.kind === 'scan' && this.#scan(query);
+    if (scan) return { from: scan, where: [] };
     if (query.kind !== 'lateral') return { from: `(${this.#subquery(query)})`, where: [] };
     const call = `${printExpression(query.call)}${query.withOrdinality ? ' with ordinality' : ''}`;
     // A leading space marks a chain of joins.
@@ -188,4 +209,9 @@ class Printer {
 /** `list` is the select list: SQL over the query's column ids. */
 export function printQuery(query: Query, list: readonly string[], options: PrintOptions = {}): string {
   return new Printer(query, options).statement(query, list);
+}
+
+/** The query as one FROM item, which has its columns and maybe others. */
+export function printFrom(query: Query, options: PrintOptions = {}): string {
+  return new Printer(query, options).fromItem(query);
 }

@@ -4,7 +4,7 @@ import type { Session } from './session.ts';
 
 /**
  * What a tick did to a table. Unless it was replaced, its delta table holds the rows, each with a weight `w`: -1 for
- * a row that the table had, 1 for one that it has now, and 0 for none. A row may be there with both signs.
+ * a row that the table had, and 1 for one that it has now. A row may be there with both signs.
  */
 export interface Change {
   readonly added: number;
@@ -45,17 +45,29 @@ export async function replaceRows(session: Session, table: Table, select: string
   return { added, removed: before, isReplaced: true };
 }
 
-/** Deletes the rows that `where` picks, and adds them to the delta with the columns that later stages read. */
-export function removeRows(
+export interface Exchange {
+  /** The new rows, with a weight `w` of 1, or of 0 for those that only mark a key. `deleting` knows them as `fresh`. */
+  readonly rows: string;
+  /** The rest of a DELETE from the table, which is `t`. */
+  readonly deleting: string;
+  /** The columns that later stages read, and so all that the delta needs of the deleted rows. */
+  readonly read: readonly string[] | undefined;
+}
+
+/** Deletes some rows and inserts others, and leaves both in the delta. */
+export async function exchangeRows(
   session: Session,
   table: Table,
-  where: string,
-  read: readonly string[] | undefined,
-): Promise<number> {
-  const deletion = `delete from ${storedName(table)} t ${where}`;
-  if (!read) return session.run(deletion);
-  return session.run(`with gone as (${deletion} returning ${[...read.map((name) => `t.${name}`), '-1'].join(', ')})
-    insert into ${deltaName(table)} (${[...read, 'w'].join(', ')}) from gone`);
+  { rows, deleting, read = [] }: Exchange,
+): Promise<Change> {
+  const gone = table.columns.map(({ name }) => (read.includes(name) ? name : 'null'));
+  const inDelta = await session.keep(
+    deltaName(table),
+    `with fresh as (${rows}), gone as (delete from ${storedName(table)} t ${deleting} returning ${read.map((name) => `t.${name}`).join(', ') || 1})
+    from fresh where w > 0 union all select ${gone.join(', ')}, -1 from gone`,
+  );
+  const added = inDelta > 0 ? await insertAdded(session, table) : 0;
+  return { added, removed: inDelta - added };
 }
 
 export function insertAdded(session: Session, table: Table): Promise<number> {

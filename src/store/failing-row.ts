@@ -44,7 +44,8 @@ export async function describeSuspect(
 export function plainMessage(error: unknown): string {
   const message = error instanceof Error ? error.message : String(error);
   return message
-    .replace(/\s*\n+(LINE \d+:|Possible (fixes|Solution))[\s\S]*/, '').replace(/^Invalid Input Error: /, '')
+    .replace(/\s*\n+(LINE \d+:|Possible (fixes|Solution))[\s\S]*/, '')
+    .replace(/^Invalid Input Error: /, '')
     .replace(/ when casting from source column \w+/, '')
     .slice(0, 500);
 }

@@ -1,5 +1,6 @@
 import type { DuckDBConnection, DuckDBMaterializedResult, DuckDBValue } from '@duckdb/node-api';
 import type { CellGrid } from './cell-grid.ts';
+import { StatementCache } from './statement-cache.ts';
 import { toValue, type Value } from './values.ts';
 
 export interface Field {
@@ -18,13 +19,15 @@ export function isEngineFailure(error: unknown): boolean {
 /** One connection. It runs one statement at a time. */
 export class Session {
   readonly #connection: DuckDBConnection;
+  readonly #statements: StatementCache;
 
   constructor(connection: DuckDBConnection) {
     this.#connection = connection;
+    this.#statements = new StatementCache(connection);
   }
 
-  async #using<T>(sql: string, read: (result: DuckDBMaterializedResult) => T, values?: DuckDBValue[]): Promise<T> {
-    const result = await this.#connection.run(sql, values);
+  async #using<T>(sql: string, read: (result: DuckDBMaterializedResult) => T): Promise<T> {
+    const result = await ((await this.#statements.get(sql))?.run() ?? this.#connection.run(sql));
     try {
       return read(result);
     } finally {

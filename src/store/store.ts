@@ -20,7 +20,7 @@ const settings = {
   checkpoint_threshold: '256MB',
 };
 /** Small row groups let a look-up by key skip more, and a checkpoint rewrite less. */
-const rowGroupSize = Number(process.env.RG ?? 32768);
+const rowGroupSize = 32_768;
 
 /** The file's lock belongs to the process, so it does not keep this process from opening the file twice. */
 const openHere = new Set<string>();

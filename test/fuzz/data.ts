@@ -40,7 +40,9 @@ function randomRow(random: Random, key: string[]): FuzzRow {
     d: random.pick(['0.00', '1.50', '-1.50', '2.25', '10.00']),
     t: new Date(startsAt + (random.below(10) - 6) * 43_200_000).toISOString(),
   };
-  return Object.fromEntries(Object.entries(row).map(([name, value]) => [name, !key.includes(name) && random.chance(0.15) ? null : value]));
+  return Object.fromEntries(
+    Object.entries(row).map(([name, value]) => [name, !key.includes(name) && random.chance(0.15) ? null : value]),
+  );
 }
 
 /** What the source holds after some changes: the mirror's oracle. Any list of changes is valid, so they can be shrunk. */

@@ -26,7 +26,9 @@ for (let seed = Number(values.seed); totals.queries < Number(values.queries); se
   totals.faults += faults.size;
   for (const reason of whole) reasons.set(reason, (reasons.get(reason) ?? 0) + 1);
   for (const [index, fault] of faults) {
-    const small = values['no-shrink'] ? { ...trial, queries: trial.queries.slice(index, index + 1) } : await shrink(trial, index);
+    const small = values['no-shrink']
+      ? { ...trial, queries: trial.queries.slice(index, index + 1) }
+      : await shrink(trial, index);
     console.log(`Seed ${seed}, query ${index}: ${fault.slice(0, 600)}\n  ${small.queries.map(render)}\n`);
     if (values['no-shrink']) continue;
     mkdirSync(new URL('cases/', import.meta.url), { recursive: true });

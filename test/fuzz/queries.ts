@@ -42,7 +42,17 @@ class Writer {
 
   computed(alias: string) {
     const n = this.int(alias);
-    return this.r.pick([n, n, n, n, `${n} + 1`, `coalesce(${n}, 0)`, `${n} % 2`, `nullif(${n}, 1)`, `length(${alias}.s)`]);
+    return this.r.pick([
+      n,
+      n,
+      n,
+      n,
+      `${n} + 1`,
+      `coalesce(${n}, 0)`,
+      `${n} % 2`,
+      `nullif(${n}, 1)`,
+      `length(${alias}.s)`,
+    ]);
   }
 
   predicate(alias: string): string {
@@ -54,21 +64,40 @@ class Writer {
       () => `${alias}.d >= ${n}`,
       () => `(${this.predicate(alias)} or ${this.predicate(alias)})`,
       () => `${n} between 0 and 3`,
-      () => this.r.pick([`${alias}.t > now() - interval 2 day`, `${alias}.t::date <= current_date`, `now() - ${alias}.t < interval 1 day`]),
+      () =>
+        this.r.pick([
+          `${alias}.t > now() - interval 2 day`,
+          `${alias}.t::date <= current_date`,
+          `now() - ${alias}.t < interval 1 day`,
+        ]),
     ])();
   }
 
   on(left: string, right: string) {
     const equality = () =>
-      this.r.chance(0.15) ? `${left}.s = ${right}.s` : `${this.computed(left)} ${this.r.pick(['=', '=', '=', 'is not distinct from'])} ${this.computed(right)}`;
-    const extras = [equality, () => `${this.int(left)} < ${this.int(right)}`, () => this.predicate(left), () => this.predicate(right)];
+      this.r.chance(0.15)
+        ? `${left}.s = ${right}.s`
+        : `${this.computed(left)} ${this.r.pick(['=', '=', '=', 'is not distinct from'])} ${this.computed(right)}`;
+    const extras = [
+      equality,
+      () => `${this.int(left)} < ${this.int(right)}`,
+      () => this.predicate(left),
+      () => this.predicate(right),
+    ];
     const first = this.r.chance(0.05) ? `${this.int(left)} > ${this.int(right)} + 3` : equality();
     return this.r.chance(0.35) ? `${first} and ${this.r.pick(extras)()}` : first;
   }
 
   mixed(aliases: string[]) {
     const any = () => this.r.pick(aliases);
-    return this.list({ k: this.int(any()), x: this.computed(any()), y: this.int(any()), s: `${any()}.s`, d: `${any()}.d`, t: `${any()}.t` });
+    return this.list({
+      k: this.int(any()),
+      x: this.computed(any()),
+      y: this.int(any()),
+      s: `${any()}.s`,
+      d: `${any()}.d`,
+      t: `${any()}.t`,
+    });
   }
 
   order(alias = 'p') {
@@ -79,8 +108,23 @@ class Writer {
   aggregate(alias = 'p') {
     const n = this.int(alias);
     const call = this.r.pick([
-      ...['count(*)', `count(${n})`, `sum(${n})`, `min(${n})`, `max(${n})`, `count(distinct ${n})`, `sum(distinct ${n})`],
-      ...['count(*)', `sum(${n} + 1)`, `max(${n})`, `count(distinct ${alias}.s)`, `count_if(${n} > 1)`, `bool_or(${n} > 2)`],
+      ...[
+        'count(*)',
+        `count(${n})`,
+        `sum(${n})`,
+        `min(${n})`,
+        `max(${n})`,
+        `count(distinct ${n})`,
+        `sum(distinct ${n})`,
+      ],
+      ...[
+        'count(*)',
+        `sum(${n} + 1)`,
+        `max(${n})`,
+        `count(distinct ${alias}.s)`,
+        `count_if(${n} > 1)`,
+        `bool_or(${n} > 2)`,
+      ],
       ...[`median(${n})`, `quantile_disc(${n}, 0.3)`, `first(${n} order by ${this.order(alias)})`, `sum(${n}::double)`],
     ]);
     return this.r.chance(0.2) ? `${call} filter (where ${this.predicate(alias)})` : call;
@@ -129,44 +173,62 @@ class Writer {
   operators: (() => string)[] = [
     () => `select * from $0 p where ${this.predicate('p')}`,
     () => `select ${this.mixed(['p'])} from $0 p`,
-    () => `select ${this.list({ y: `case when ${this.predicate('p')} then p.x end`, x: "date_diff('day', p.t::date, current_date)" })} from $0 p`,
+    () =>
+      `select ${this.list({ y: `case when ${this.predicate('p')} then p.x end`, x: "date_diff('day', p.t::date, current_date)" })} from $0 p`,
     () => `select ${this.mixed(['p', 'q'])} from $0 p ${this.joinType()} $1 q on ${this.on('p', 'q')}`,
-    () => `select ${this.mixed(['p', 'q'])} from $0 p ${this.joinType()} $1 q on ${this.on('p', 'q')} where ${this.predicate(this.r.pick(['p', 'q']))}`,
-    () => `select ${this.mixed(['p', 'q', 'u'])} from $0 p ${this.joinType()} $1 q on ${this.on('p', 'q')} ${this.joinType()} $2 u on ${this.on(this.r.pick(['p', 'q', 'q']), 'u')}`,
-    () => `select ${this.mixed(['p', 'q', 'u'])} from $0 p left join $1 q on ${this.on('p', 'q')} ${this.joinType()} $2 u on u.k = coalesce(q.x, p.x)`,
-    () => `select ${this.mixed(['p', 'q', 'u'])} from $0 p, $1 q, $2 u where ${this.on('p', 'u')} and ${this.on('q', 'u')}`,
+    () =>
+      `select ${this.mixed(['p', 'q'])} from $0 p ${this.joinType()} $1 q on ${this.on('p', 'q')} where ${this.predicate(this.r.pick(['p', 'q']))}`,
+    () =>
+      `select ${this.mixed(['p', 'q', 'u'])} from $0 p ${this.joinType()} $1 q on ${this.on('p', 'q')} ${this.joinType()} $2 u on ${this.on(this.r.pick(['p', 'q', 'q']), 'u')}`,
+    () =>
+      `select ${this.mixed(['p', 'q', 'u'])} from $0 p left join $1 q on ${this.on('p', 'q')} ${this.joinType()} $2 u on u.k = coalesce(q.x, p.x)`,
+    () =>
+      `select ${this.mixed(['p', 'q', 'u'])} from $0 p, $1 q, $2 u where ${this.on('p', 'u')} and ${this.on('q', 'u')}`,
     () => `select ${this.list({ k: 'k', y: 'q.y' })} from $0 p ${this.joinType()} $1 q using (k)`,
     () => `select p.* from $0 p ${this.r.pick(['semi', 'anti'])} join $1 q on ${this.on('p', 'q')}`,
-    () => `with w as (from $0) select ${this.mixed(['p', 'q'])} from w p ${this.joinType()} w q on ${this.on('p', 'q')}`,
-    () => `select ${this.list({ y: 'q.y' })} from $0 p asof ${this.r.pick(['', 'left'])} join (select x, t, max(y) as y from $1 z group by all) q on p.x = q.x and p.t >= q.t`,
-    () => `select ${this.mixed(['p', 'q'])} from $0 p ${this.r.pick(['join', 'left join'])} lateral (from $1 q where q.x = ${this.int('p')} order by ${this.order('q')} limit 2) q on true`,
+    () =>
+      `with w as (from $0) select ${this.mixed(['p', 'q'])} from w p ${this.joinType()} w q on ${this.on('p', 'q')}`,
+    () =>
+      `select ${this.list({ y: 'q.y' })} from $0 p asof ${this.r.pick(['', 'left'])} join (select x, t, max(y) as y from $1 z group by all) q on p.x = q.x and p.t >= q.t`,
+    () =>
+      `select ${this.mixed(['p', 'q'])} from $0 p ${this.r.pick(['join', 'left join'])} lateral (from $1 q where q.x = ${this.int('p')} order by ${this.order('q')} limit 2) q on true`,
     () => `select * from $0 p where ${this.subquery('$1')}`,
     () => `select * from $0 p where ${this.subquery('$1')} ${this.r.pick(['and', 'or'])} ${this.subquery('$2')}`,
     () => `select ${this.list({ y: this.subquery('$1') })} from $0 p`,
-    () => `select ${this.list({ y: `(select ${this.aggregate('q')} from $1 q where ${this.correlation()})` })} from $0 p`,
-    () => `select * from $0 p where exists (from $1 q where q.x = p.x and ${this.r.pick(['', 'not'])} exists (from $2 u where u.k = q.k and u.y <> p.y))`,
+    () =>
+      `select ${this.list({ y: `(select ${this.aggregate('q')} from $1 q where ${this.correlation()})` })} from $0 p`,
+    () =>
+      `select * from $0 p where exists (from $1 q where q.x = p.x and ${this.r.pick(['', 'not'])} exists (from $2 u where u.k = q.k and u.y <> p.y))`,
     () => `select ${this.totals('p.x', this.aggregate())} from $0 p group by p.x`,
-    () => `select ${this.totals('p.k % 3', 'p.x')} from $0 p group by p.k % 3, p.x having (${this.aggregate()})::integer > ${this.r.below(2)}`,
+    () =>
+      `select ${this.totals('p.k % 3', 'p.x')} from $0 p group by p.k % 3, p.x having (${this.aggregate()})::integer > ${this.r.below(2)}`,
     () => `select ${this.totals(this.aggregate(), this.aggregate())} from $0 p`,
-    () => `select ${this.totals('p.y', 'p.x + grouping(p.y)')} from $0 p group by ${this.r.pick(['rollup (p.x, p.y)', 'cube (p.x, p.y)', 'grouping sets ((p.x), (p.y))'])}`,
+    () =>
+      `select ${this.totals('p.y', 'p.x + grouping(p.y)')} from $0 p group by ${this.r.pick(['rollup (p.x, p.y)', 'cube (p.x, p.y)', 'grouping sets ((p.x), (p.y))'])}`,
     () => `select distinct ${this.list({ k: 'p.k % 2', t: 'null', d: 'null' })} from $0 p`,
     () => `select distinct on (p.x) * from $0 p order by p.x, ${this.order()}`,
-    () => `select ${this.list({ y: this.window(), ...(this.r.chance(0.3) && { k: `count(*) over (partition by p.y)` }) })} from $0 p`,
+    () =>
+      `select ${this.list({ y: this.window(), ...(this.r.chance(0.3) && { k: `count(*) over (partition by p.y)` }) })} from $0 p`,
     () => `select * from $0 p qualify ${this.window()} ${this.r.pick(['<=', '=', '<'])} ${1 + this.r.below(3)}`,
-    () => `select * from $0 p qualify ${this.r.pick(['row_number()', 'rank()', 'dense_rank()'])} over (${this.r.pick(['partition by p.k % 2', ''])} order by ${this.order()}) <= 2`,
+    () =>
+      `select * from $0 p qualify ${this.r.pick(['row_number()', 'rank()', 'dense_rank()'])} over (${this.r.pick(['partition by p.k % 2', ''])} order by ${this.order()}) <= 2`,
     () => `select * from $0 p order by ${this.order()} limit ${this.r.below(5)} ${this.r.pick(['', '', 'offset 1'])}`,
-    () => `select ${hasTies} * from $0 p ${this.r.pick(['order by p.x limit 3', 'qualify row_number() over (partition by p.x) = 1'])}`,
+    () =>
+      `select ${hasTies} * from $0 p ${this.r.pick(['order by p.x limit 3', 'qualify row_number() over (partition by p.x) = 1'])}`,
     () => `select * from $0 p ${this.r.pick(['union', 'union all', 'union all'])} select * from $1 q`,
     () => {
       const narrow = this.list({ k: 'p.k % 2', y: '0', s: 'null', d: 'null', t: 'null' });
       return `select ${narrow} from $0 p ${this.r.pick(['intersect', 'except'])} ${this.r.pick(['', 'all'])} select ${narrow} from $1 p`;
     },
     () => `select ${this.list({ y: 'unnest([p.x, p.y])' })} from $0 p`,
-    () => `select ${this.list({ y: 'n' })} from $0 p ${this.r.pick([', unnest(range(p.x % 3)) v(n)', 'left join unnest(range(p.x % 3)) v(n) on true', 'join (values (1), (2)) v(n) on n >= p.x'])}`,
+    () =>
+      `select ${this.list({ y: 'n' })} from $0 p ${this.r.pick([', unnest(range(p.x % 3)) v(n)', 'left join unnest(range(p.x % 3)) v(n) on true', 'join (values (1), (2)) v(n) on n >= p.x'])}`,
     () => `select ${this.list({ y: 'j.value' })} from $0 p, json_each(to_json([p.x, 7])) j`,
     () => `select ${this.list({ x: 'length(name)', y: 'value' })} from (unpivot $0 on x::integer, y::integer) p`,
-    () => `select ${this.list({ x: 'p."1"', y: 'p."2"', d: 'null', t: 'null' })} from (pivot $0 on x in (1, 2) using sum(y) group by k, s) p`,
-    () => `with recursive w as (select ${this.list({ k: 'k', x: 'x', y: '0', d: 'd' })} from $0 p union select ${this.list({ k: 'q.k', x: 'q.x', y: 'p.y + 1' })} from w p join $1 q on q.k = p.x where p.y < 2) from w`,
+    () =>
+      `select ${this.list({ x: 'p."1"', y: 'p."2"', d: 'null', t: 'null' })} from (pivot $0 on x in (1, 2) using sum(y) group by k, s) p`,
+    () =>
+      `with recursive w as (select ${this.list({ k: 'k', x: 'x', y: '0', d: 'd' })} from $0 p union select ${this.list({ k: 'q.k', x: 'q.x', y: 'p.y + 1' })} from w p join $1 q on q.k = p.x where p.y < 2) from w`,
   ];
 
   tree(depth: number): QueryTree {
@@ -179,5 +241,8 @@ class Writer {
 
 export function randomQuery(random: Random): QueryTree {
   const columns = everything.split(', ').filter(() => random.chance(0.7));
-  return { sql: `select ${columns.join(', ') || 'count(*)'} from $0 z`, children: [new Writer(random).tree(1 + random.below(3))] };
+  return {
+    sql: `select ${columns.join(', ') || 'count(*)'} from $0 z`,
+    children: [new Writer(random).tree(1 + random.below(3))],
+  };
 }

@@ -22,7 +22,10 @@ export async function shrink(trial: Trial, index: number): Promise<Trial> {
   for (let size = Math.ceil(changes().length / 2); size >= 1; size = Math.floor(size / 2)) {
     for (let start = changes().length - size; start >= 0; start -= size) {
       const dropped = new Set(changes().slice(start, start + size));
-      const candidate = { ...best, batches: best.batches.map((batch) => batch.filter((change) => !dropped.has(change))) };
+      const candidate = {
+        ...best,
+        batches: best.batches.map((batch) => batch.filter((change) => !dropped.has(change))),
+      };
       if ((await runTrial(candidate)).faults.size > 0) best = candidate;
     }
   }

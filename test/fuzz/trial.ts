@@ -23,14 +23,23 @@ export interface Outcome {
 export function randomTrial(seed: number, queries: number): Trial {
   const random = new Random(seed);
   const tables = randomSchema(random);
-  return { tables, queries: random.times(queries, () => randomQuery(random)), batches: randomBatches(random, tables, 9) };
+  return {
+    tables,
+    queries: random.times(queries, () => randomQuery(random)),
+    batches: randomBatches(random, tables, 9),
+  };
 }
 
 async function mirrorFault(project: LiveProject, { tables, batches }: Trial) {
   for (const { name, key } of tables) {
-    const rows = batches.flat().filter(({ table }) => table === name).reduce((kept: FuzzRow[], it) => applyChange(kept, key, it), []);
+    const rows = batches
+      .flat()
+      .filter(({ table }) => table === name)
+      .reduce((kept: FuzzRow[], it) => applyChange(kept, key, it), []);
     const expected = rows.map((row) => JSON.stringify([row.k, row.x, row.y, row.s, row.d])).sort();
-    const found = (await project.rows(`(select k, x, y, s, d from shop.${name})`)).map((row) => JSON.stringify(row)).sort();
+    const found = (await project.rows(`(select k, x, y, s, d from shop.${name})`))
+      .map((row) => JSON.stringify(row))
+      .sort();
     if (!isDeepStrictEqual(found, expected)) return `shop.${name} holds ${found}, not ${expected}`;
   }
   return undefined;
@@ -58,7 +67,9 @@ export async function runTrial(trial: Trial): Promise<Outcome> {
       project.now += [0, 3_600_000, 43_200_000][step % 3] ?? 0;
       if (batch.length > 0) await project.commit(...batch);
       for (const index of live) {
-        const [verdict] = await project.warehouse.verify([`m${index}`]).catch((error) => [{ result: 'error', note: error.message }]);
+        const [verdict] = await project.warehouse
+          .verify([`m${index}`])
+          .catch((error) => [{ result: 'error', note: error.message }]);
         if (verdict?.result === 'match' && (!verdict.note || sqls[index]?.includes(hasTies))) continue;
         const { problem } = await project.model(`m${index}`);
         outcome.faults.set(index, `after batch ${step}: ${JSON.stringify({ ...verdict, problem })}`);

@@ -12,10 +12,16 @@ export class Binder {
   readonly aggregateNames: ReadonlySet<string>;
   readonly volatileNames: ReadonlySet<string>;
   readonly relations: Relation[] = [];
-    readonly #engine: Engine;
+  readonly #engine: Engine;
   readonly #marked: Session;
 
-  private constructor(engine: Engine, session: Session, marked: Session, aggregates: readonly string[], volatile: readonly string[]) {
+  private constructor(
+    engine: Engine,
+    session: Session,
+    marked: Session,
+    aggregates: readonly string[],
+    volatile: readonly string[],
+  ) {
     this.#engine = engine;
     this.session = session;
     this.#marked = marked;

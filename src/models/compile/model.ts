@@ -112,7 +112,6 @@ async function stagedPlan(
     newId,
     relation,
     aggregateNames: binder.aggregateNames,
-    
   });
   const { query, columns } = normalise(parsed, newId);
   const labels = new Map(columns.map((id, index) => [id, `${file.name}.${fields[index]?.name}`]));
@@ -154,7 +153,9 @@ export async function compileModel(source: ModelSource, binder: Binder): Promise
   if (volatility) return { ...whole(volatility), volatility };
   if (source.whyFull) return whole(source.whyFull);
   if (!bound) {
-    const remedy = readsClock ? 'if the clock bounds a series, filter a fixed series by it instead' : 'put the unusual part in a model of its own';
+    const remedy = readsClock
+      ? 'if the clock bounds a series, filter a fixed series by it instead'
+      : 'put the unusual part in a model of its own';
     return whole(`DuckDB cannot print its bound form; ${remedy}`);
   }
   try {

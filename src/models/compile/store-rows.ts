@@ -3,6 +3,7 @@ import { allNodesOf, childrenOf, type Key, neededFrom, nodesOf, type Query, type
 import { isUniqueOn } from '../../sql/uniqueness.ts';
 import { type Input, linkedInputs } from '../stage.ts';
 import { clockTriggers } from './clock-triggers.ts';
+import { storeDimensions } from './dimensions.ts';
 import { joinParts, joinTree } from './join-tree.ts';
 import { groupingIn, isBounded, isLinear, keyOf, scopeOf, sizeOf } from './shape.ts';
 import type { StageList } from './stage-list.ts';
@@ -61,7 +62,8 @@ async function storeGrouped(
   });
 }
 
-async function storeJoined(list: StageList, body: Query, columns: readonly ColumnId[]): Promise<Scan> {
+async function storeJoined(list: StageList, whole: Query, columns: readonly ColumnId[]): Promise<Scan> {
+  const body = await storeDimensions(whole, columns, (dimension, reads) => storeJoined(list, dimension, reads));
   const parts = joinParts(body, columns);
   const { root, unlinked } = joinTree(parts);
   const operation = parts.inputs.length > 1 ? `join of ${parts.inputs.length} inputs` : 'projection';

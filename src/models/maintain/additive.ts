@@ -3,7 +3,7 @@ import { columnList, storedName } from '../../sql/table.ts';
 import { deltaName, insertAdded, keyComparison, matchSql, noChange } from '../../store/deltas.ts';
 import { type Stage, stageSql, storedColumn, type Total } from '../stage.ts';
 import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
-import { changesIn, deltaSql, inputSql, rowsIn } from './input-delta.ts';
+import { changesIn, deltaSql, inputRowsSql, rowsIn } from './input-delta.ts';
 
 /** How one total follows a delta. `d` is the delta summed by group, and `o` the group's stored row, if it had one. */
 interface TotalSql {
@@ -51,10 +51,10 @@ async function recomputeLost(stage: Stage<'additive'>, comparison: string, { ses
   );
   const rows = await session.keep(
     'driving',
-    `from (${inputSql(method.input)}) semi join (from ${delta} where w = 0) lost on ${isLost}`,
+    inputRowsSql(method.input, `semi join (from ${delta} where w = 0) lost on ${isLost}`),
   );
   await session.run(
-    `insert into ${delta} select *, 1 from (${stageSql(stage, { replaced: new Map([[method.input.query, 'driving']]) })})`,
+    `delete from ${delta} where w = 0; insert into ${delta} select *, 1 from (${stageSql(stage, { replaced: new Map([[method.input.query, 'driving']]) })})`,
   );
   return rows;
 }
@@ -74,7 +74,7 @@ export async function maintainAdditive(
     ...groups.map((id) => `${id} as ${storedColumn(stage, id)}`),
     ...totals.flatMap(({ summed }) => summed),
   ];
-  const summed = `select ${list.join(', ')} from (${deltaSql(input, tick)}) group by ${groups.join(', ') || '()'}`;
+  const summed = `select ${list.join(', ')} from ${deltaSql(input, tick)} group by ${groups.join(', ') || '()'}`;
   const moved = await session.keep(
     'summed',
     `from (${summed}) where ${totals.map(({ hasMoved }) => hasMoved).join(' or ')}`,

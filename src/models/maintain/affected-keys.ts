@@ -21,7 +21,7 @@ export function affectedKeysSql(
     const delta = mayCancel(input, tick) ? nettedDeltaSql(input, method.types, tick) : deltaSql(input, tick);
     const byClock = fired
       .filter((trigger) => trigger.input?.query === input.query)
-      .map((trigger) => select(list, `(${inputSql(input)}) where ${crossedSql(trigger, tick.previousInstant ?? '')}`));
+      .map((trigger) => select(list, `${inputSql(input)} where ${crossedSql(trigger, tick.previousInstant ?? '')}`));
     const byChildren = input.children.flatMap((child) => {
       const keys = touched(
         child,
@@ -36,9 +36,9 @@ export function affectedKeysSql(
           `(${keys}) child`,
         );
       const on = child.link.map(({ operator }, index) => `${others[index]} ${operator} child.k${index}`);
-      return select(list, `(${inputSql(input)}) semi join (${keys}) child on ${on.join(' and ')}`);
+      return select(list, `${inputSql(input)} semi join (${keys}) child on ${on.join(' and ')}`);
     });
-    return [...(delta ? [select(list, `(${delta})`)] : []), ...byClock, ...byChildren].join(' union all ') || undefined;
+    return [...(delta ? [select(list, delta)] : []), ...byClock, ...byChildren].join(' union all ') || undefined;
   };
   return touched(method.root, method.scope.map(column));
 }

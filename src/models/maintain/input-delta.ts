@@ -1,6 +1,6 @@
 import { netSql } from '../../sql/difference.ts';
 import type { ColumnId } from '../../sql/expression.ts';
-import { printQuery } from '../../sql/print.ts';
+import { printFrom } from '../../sql/print.ts';
 import { type Query, tablesIn } from '../../sql/query.ts';
 import { deltaName } from '../../store/deltas.ts';
 import type { Input } from '../stage.ts';
@@ -21,12 +21,10 @@ function weighted(query: Query, tick: TickContext): Query | undefined {
   return branches.length > 0 ? { ...query, columns: [...query.columns, 'w'], branches } : undefined;
 }
 
-/** The input's changed rows and their weights `w`; undefined if its tables did not change. */
+/** A FROM item with the input's changed rows and their weights `w`; undefined if its tables did not change. */
 export function deltaSql(input: Input, tick: TickContext): string | undefined {
   const query = weighted(input.query, tick);
-  return (
-    query && printQuery(query, [...input.columns, 'w'], { table: (table) => `(from ${deltaName(table)} where w <> 0)` })
-  );
+  return query && printFrom(query, { table: deltaName });
 }
 
 /** The same without the rows that changed only in columns that the stage does not read. */
@@ -37,7 +35,7 @@ export function nettedDeltaSql(
 ): string | undefined {
   const delta = deltaSql(input, tick);
   const columns = input.columns.map((name) => ({ name, type: types.get(name) ?? '' }));
-  return delta && netSql(columns, [{ from: `(${delta})`, weight: 'w' }]);
+  return delta && `(${netSql(columns, [{ from: delta, weight: 'w' }])})`;
 }
 
 /** Netting costs a pass over the delta, and is worth it only when some rows might cancel. */
@@ -47,8 +45,14 @@ export function mayCancel({ query, columns }: Input, tick: TickContext): boolean
   return changes.some((change) => change?.added) && changes.some((change) => change?.removed);
 }
 
-export function inputSql({ query, columns }: Input): string {
-  return printQuery(query, columns);
+/** A FROM item with the input's current rows. */
+export function inputSql({ query }: Input): string {
+  return printFrom(query);
+}
+
+/** The input's rows that a join, such as "semi join keys on ...", lets through. */
+export function inputRowsSql(input: Input, join: string): string {
+  return `select ${input.columns.join(', ') || 'true'} from ${inputSql(input)} ${join}`;
 }
 
 export function rowsIn({ query }: Pick<Input, 'query'>, tick: TickContext): number {

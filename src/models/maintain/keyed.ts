@@ -1,54 +1,51 @@
 import { printExpression } from '../../sql/print.ts';
 import type { Query } from '../../sql/query.ts';
-import { storedName } from '../../sql/table.ts';
-import {
-  deltaName,
-  insertAdded,
-  keyComparison,
-  matchSql,
-  noChange,
-  removeRows,
-  writeDifference,
-} from '../../store/deltas.ts';
+import { exchangeRows, keyComparison, matchSql, noChange, writeDifference } from '../../store/deltas.ts';
 import { type ClockTrigger, type LinkedInput, linkedInputs, type Stage, stageSql } from '../stage.ts';
 import { affectedKeysSql } from './affected-keys.ts';
 import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
-import { inputSql, nettedDeltaSql, rowsIn } from './input-delta.ts';
+import { inputRowsSql, nettedDeltaSql, rowsIn } from './input-delta.ts';
 
 /** An input with fewer rows than this, plus a few for each driving row, costs less to join whole than to narrow first. */
-const smallInputRows = Number(process.env.SM ?? 4096);
+const smallInputRows = 8192;
 const rowsPerDrivingRow = 4;
+
+interface Narrowing {
+  readonly replaced: Map<Query, string>;
+  readonly ctes: string[];
+}
 
 /**
  * Narrows each large input to the rows that its parent's can match. Left to itself, the optimiser misjudges how few
- * rows drive a long join, and reads whole tables.
+ * rows drive a long join, and reads whole tables. It judges a table by its real size, so a parent is kept as one.
  */
 async function narrowChildren(
   parent: LinkedInput,
   drivingRows: number,
-  narrowed: Map<Query, string>,
+  narrowing: Narrowing,
   tick: TickContext,
 ): Promise<void> {
+  const { replaced, ctes } = narrowing;
   const isLarge = (input: LinkedInput): boolean =>
     rowsIn(input, tick) > smallInputRows + drivingRows * rowsPerDrivingRow;
-  for (const child of parent.children.filter((it) => linkedInputs(it).some(isLarge))) {
-    const name = `narrowed_${narrowed.size}`;
+  const holdsLarge = (input: LinkedInput): boolean => linkedInputs(input).some(isLarge);
+  for (const child of parent.children.filter(holdsLarge)) {
+    const name = `narrowed_${replaced.size}`;
     const on = child.link.map(
       ({ own, operator, other }) => `${printExpression(own)} ${operator} ${printExpression(other)}`,
     );
-    await tick.session.keep(
-      name,
-      `from (${inputSql(child)}) semi join ${narrowed.get(parent.query)} on ${on.join(' and ')}`,
-    );
-    narrowed.set(child.query, name);
-    await narrowChildren(child, drivingRows, narrowed, tick);
+    const rows = inputRowsSql(child, `semi join ${replaced.get(parent.query)} on ${on.join(' and ')}`);
+    replaced.set(child.query, name);
+    if (child.children.some(holdsLarge)) await tick.session.keep(name, rows);
+    else ctes.push(`${name} as materialized (${rows})`);
+    await narrowChildren(child, drivingRows, narrowing, tick);
   }
 }
 
 async function hasUnlinkedChange({ method }: Stage<'keyed'>, tick: TickContext): Promise<boolean> {
   for (const input of method.unlinked) {
     const delta = nettedDeltaSql(input, method.types, tick);
-    if (delta && (await tick.session.value(`select 1 from (${delta}) limit 1`))) return true;
+    if (delta && (await tick.session.value(`select 1 from ${delta} limit 1`))) return true;
   }
   return false;
 }
@@ -71,12 +68,12 @@ export async function maintainKeyed(
   const comparison = await keyComparison(session, table, 'affected', keys);
   const drivingRows = await session.keep(
     'driving',
-    `from (${inputSql(root)}) semi join affected on ${matchSql(scope, comparison, keys)}`,
+    inputRowsSql(root, `semi join affected on ${matchSql(scope, comparison, keys)}`),
   );
   if (prefersRebuild(drivingRows, rowsIn(root, tick))) return 'rebuild';
-  const narrowed = new Map([[root.query, 'driving']]);
-  await narrowChildren(root, drivingRows, narrowed, tick);
-  const select = stageSql(stage, { replaced: narrowed });
+  const narrowing = { replaced: new Map([[root.query, 'driving']]), ctes: [] };
+  await narrowChildren(root, drivingRows, narrowing, tick);
+  const select = stageSql(stage, narrowing);
   const isAffected = matchSql(
     table.key.map((name) => `t.${name}`),
     comparison,
@@ -89,15 +86,11 @@ export async function maintainKeyed(
       recomputed: drivingRows,
     };
 
-  const read = tick.columnsRead(table);
-  const deletion = `using affected where ${isAffected}`;
-  if (!read) {
-    const removed = await removeRows(session, table, deletion, undefined);
-    const added = await session.run(`insert into ${storedName(table)} ${select}`);
-    return { change: { added, removed }, recomputed: added };
-  }
-  const added = await session.keep(deltaName(table), `select *, 1 as w from (${select})`);
-  const removed = await removeRows(session, table, deletion, read);
-  if (added > 0) await insertAdded(session, table);
-  return { change: { added, removed }, recomputed: added };
+  const exchange = {
+    rows: `select *, 1 as w from (${select})`,
+    deleting: `using affected where ${isAffected}`,
+    read: tick.columnsRead(table),
+  };
+  const change = await exchangeRows(session, table, exchange);
+  return { change, recomputed: change.added };
 }

@@ -21,7 +21,7 @@ export async function maintainTop(
   const depthOf = (rows: string): string => `(select ${[...table.key, `max(${sortKey}) as last`].join(', ')},
     count(${ranking === 'dense_rank' ? `distinct ${sortKey}` : '*'}) >= ${least} as is_deep from ${rows} group by ${table.key.join(', ') || '()'})`;
 
-  const changed = `(select ${outputs.map((id) => `${id} as ${storedColumn(stage, id)}`).join(', ')}, w from (${deltaSql(input, tick)}))`;
+  const changed = `(select ${outputs.map((id) => `${id} as ${storedColumn(stage, id)}`).join(', ')}, w from ${deltaSql(input, tick)})`;
   const isSame = (a: string, b: string): string => matchSql(keys(a), 'is not distinct from', keys(b));
   const held = `(from ${storedName(table)} t semi join d on ${isSame('t', 'd')})`;
   const reaching = await session.keep(
@@ -48,7 +48,7 @@ export async function maintainTop(
   );
   if (short === 0) return { change: await writeDifference(session, table, scope, 'from prefix'), recomputed: kept };
 
-  const shortRows = `(from (${inputSql(method.source)}) semi join short s on ${matchSql(partition, comparison, keys('s'))})`;
+  const shortRows = `(from ${inputSql(method.source)} semi join short s on ${matchSql(partition, comparison, keys('s'))})`;
   const refilled = stageSql(
     stage,
     partition.length > 0 ? { replaced: new Map([[method.source.query, shortRows]]) } : {},
