@@ -50,6 +50,8 @@ export interface Project {
   readonly name: string;
   /** The zone in which models read and write local times. */
   readonly timeZone: string;
+  /** A secret: never show or store it. Absent if it is not given, or its variable is unset under `allowMissingEnv`. */
+  readonly pseudonymKey?: string;
   readonly sources: Readonly<Record<string, PostgresSettings | ChangesSettings>>;
   readonly models: readonly ModelFile[];
 }

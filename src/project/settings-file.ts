@@ -68,13 +68,15 @@ function fillValues(document: Document, allowMissingEnv: boolean, fail: Fail): v
           `Write \${NAME} or \${NAME:-default}, or $\${ for a literal \${.`,
         );
       }
+      const setting = String(ancestors.find(isPair)?.key);
       // Reading needs no source, but would give other answers in another time zone.
-      const needed = !allowMissingEnv || String(ancestors.find(isPair)?.key) === 'time_zone';
+      const needed = !allowMissingEnv || setting === 'time_zone';
       const [name] = unset;
       if (name && needed) {
         fail(offset, `The environment variable ${name} is not set`, `Set it, or write \${${name}:-default}.`);
       }
-      scalar.value = text;
+      // A reference left as written would pass for the key.
+      scalar.value = name && setting === 'pseudonym_key' ? undefined : text;
     },
   });
 }

@@ -33,6 +33,7 @@ export const settingsSchema = z
   .strictObject({
     name: text.default('warehouse').describe("The project's name."),
     time_zone: text.default('UTC').describe('The zone of local times in models, such as Asia/Singapore.'),
+    pseudonym_key: text.optional().describe('The secret behind pseudonyms. Take it from an environment variable.'),
     sources: z
       .record(z.string(), z.discriminatedUnion('type', [postgres, changes]))
       .default({})
