@@ -74,5 +74,5 @@ export function randomBatches(random: Random, tables: FuzzTable[], count: number
     contents.set(name, applyChange(rows, key, made));
     return made;
   };
-  return random.times(count, (index) => random.times(index === 0 ? 60 : random.pick([1, 1, 2, 4, 12]), change));
+  return random.times(count, (index) => random.times(index === 0 ? 60 : random.pick([1, 2, 4, 8, 16]), change));
 }

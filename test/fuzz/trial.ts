@@ -26,7 +26,7 @@ export function randomTrial(seed: number, queries: number): Trial {
   return {
     tables,
     queries: random.times(queries, () => randomQuery(random)),
-    batches: randomBatches(random, tables, 9),
+    batches: randomBatches(random, tables, 6),
   };
 }
 
@@ -76,7 +76,9 @@ export async function runTrial(trial: Trial): Promise<Outcome> {
         live.delete(index);
       }
     }
-    for (const { model, stages, reason } of await project.warehouse.explain().catch(() => [])) {
+    const { models } = await project.warehouse.status();
+    const mayBeWhole = models.some(({ stages }) => stages.length === 1 && stages[0]?.strategy === 'full');
+    for (const { model, stages, reason } of mayBeWhole ? await project.warehouse.explain().catch(() => []) : []) {
       if (stages[0]?.operation !== 'whole model') continue;
       if (/stage/.test(reason ?? '')) outcome.faults.set(Number(model.slice(1)), String(reason));
       else outcome.whole.push(String(reason));

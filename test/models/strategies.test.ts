@@ -1,0 +1,138 @@
+import { expect, test } from 'vitest';
+import { insert, remove, update } from '../support/live-project.ts';
+import { startProject } from '../support/use-project.ts';
+
+const schema = `create table a (id integer primary key, g integer, n integer, tags integer[], seen timestamptz);
+  create table b (id integer primary key, a_id integer, n integer, seen timestamptz); create table loose (g integer, n integer)`;
+
+const incremental = {
+  full_join: 'select a.id, b.id as b from shop.a full join shop.b on b.a_id = a.id',
+  comma_join: 'select a.id, b.n from shop.a, shop.b where b.a_id = a.id and b.n >= a.n',
+  asof_join: 'select a.id, b.n from shop.a asof join shop.b on b.a_id = a.id and a.seen >= b.seen',
+  lateral_join: 'select a.id, x.n from shop.a, lateral (select n from shop.b where a_id = a.id order by n limit 2) x',
+  not_exists: 'select id from shop.a where not exists (from shop.b where a_id = a.id and b.n > a.n)',
+  not_in: 'select id from shop.a where id not in (select a_id from shop.b)',
+  scalar: 'select id, (select count(*) from shop.b where a_id = a.id) from shop.a',
+  holistic: "select g, median(n), string_agg(n::text, ',' order by id), sum(n::double) from shop.a group by g",
+  totals: 'select count(*), count(distinct g), avg(n) filter (n > 1) from shop.a',
+  rolled_up: 'select g, n, sum(id) from shop.a group by rollup (g, n) having sum(id) > 0',
+  pivoted: 'pivot shop.a on n in (1, 2) using sum(id) group by g',
+  windowed: 'select id, sum(n) over (partition by g order by id) from shop.a',
+  latest: 'select distinct on (g) g, id from shop.a order by g, seen desc, id',
+  top: 'select id, n from shop.a order by n desc, id limit 5',
+  sets: 'select g from shop.a except all select a_id from shop.b union select g from shop.loose',
+  unnested: 'select id, tag from shop.a, unnest(tags) t(tag)',
+  keyless: 'select loose.n, a.n as m from shop.loose join shop.a on a.id = loose.g',
+  thirty: `select a0.id, a29.n from shop.a a0 ${Array.from({ length: 29 }, (_, i) => `join shop.a a${i + 1} on a${i + 1}.id = a${i}.id`).join(' ')}`,
+};
+
+const seen = '2030-01-01T00:00:00Z';
+const rowsOf = (count: number) =>
+  Array.from({ length: count }, (_, id) => [
+    insert('a', { id, g: id % 100, n: id % 7, tags: [id, 1], seen }),
+    insert('b', { id, a_id: id, n: id % 5, seen }),
+    insert('loose', { g: id, n: 1 }),
+  ]).flat();
+
+test('each shape of query is incremental, and a small change recomputes few of its rows', async () => {
+  const project = await startProject({ schema, models: incremental });
+  await project.commit(...rowsOf(2000));
+  await project.commit(
+    update('a', { id: 8, g: 9, n: 2, tags: [], seen }),
+    remove('b', { id: 8 }),
+    insert('loose', { g: 8, n: 1 }),
+  );
+  for (const { model, strategy } of await project.warehouse.explain()) {
+    expect([model, strategy]).toEqual([model, 'incremental']);
+    expect(Math.max(...(await project.recomputed(model))), model).toBeLessThan(120);
+  }
+  expect(await project.unverified()).toEqual([]);
+});
+
+test('a full stage says why, and the stages around it stay incremental', async () => {
+  const project = await startProject({
+    schema,
+    models: {
+      ranked:
+        'with r as (select a.id, row_number() over (order by a.id) as place from shop.a join shop.b on a_id = a.id) select place % 2, count(*) from r group by 1',
+      walked:
+        'with recursive r as (select id from shop.a where id = 1 union select id + 1 from r where id < 3) select r.id, b.n from r join shop.b on a_id = r.id',
+    },
+  });
+  await project.commit(...rowsOf(50));
+  await project.commit(remove('a', { id: 49 }));
+  const [ranked, walked] = await project.warehouse.explain();
+  expect(ranked).toMatchObject({ strategy: 'full', reason: expect.stringContaining('no PARTITION BY') });
+  expect(ranked?.stages.map(({ strategy }) => strategy)).toEqual(['keyed', 'full', 'additive']);
+  expect(await project.recomputed('ranked')).toEqual([0, 49, 1]);
+  expect(walked?.stages.map(({ strategy }) => strategy)).toEqual(['full', 'keyed']);
+  expect(await project.unverified()).toEqual([]);
+});
+
+test('an uncorrelated subquery forces a full tick only when its own result changes', async () => {
+  const project = await startProject({
+    schema,
+    models: { m: 'select id from shop.a where n < (select max(n) from shop.b)' },
+  });
+  await project.commit(...rowsOf(70));
+  expect(await project.warehouse.explain()).toMatchObject([
+    { strategy: 'incremental', reason: expect.stringContaining('recomputes every row') },
+  ]);
+  await project.commit(insert('b', { id: 100, n: 1 }));
+  expect((await project.recomputed('m')).at(-1)).toBe(0);
+  await project.commit(insert('b', { id: 101, n: 99 }));
+  expect((await project.recomputed('m')).at(-1)).toBe(70);
+});
+
+test('a top N is refilled as its rows leave, and ignores changes far below it', async () => {
+  const project = await startProject({ schema, models: { m: 'select id from shop.a order by id desc limit 3' } });
+  await project.commit(...rowsOf(400));
+  await project.commit(remove('a', { id: 1 }));
+  expect(await project.recomputed('m')).toEqual([0, 0]);
+  await project.commit(...Array.from({ length: 200 }, (_, index) => remove('a', { id: 399 - index })));
+  expect(await project.rows('m')).toEqual([[197], [198], [199]]);
+});
+
+test('SQL that cannot be taken apart still runs and stays right', async () => {
+  const project = await startProject({
+    schema,
+    models: {
+      placed:
+        'select a.id, b.id as b from (from shop.a order by id) a positional join (from shop.b order by id) b; -- done',
+      drawn: 'select id, random() as lot from shop.a',
+    },
+  });
+  await project.commit(...rowsOf(3));
+  await project.commit(remove('b', { id: 0 }));
+  expect(await project.rows('placed')).toEqual([
+    [0, 1],
+    [1, 2],
+    [2, null],
+  ]);
+  expect((await project.warehouse.explain()).map(({ strategy }) => strategy)).toEqual(['full', 'full']);
+  expect(await project.unverified()).toMatchObject([{ model: 'drawn', result: 'volatile', rows: 3 }]);
+});
+
+test("refresh='incremental' makes a full stage an error that says what would avoid it", async () => {
+  const project = await startProject({
+    schema,
+    models: { m: "{{ config(refresh='incremental') }} select id, rank() over (order by n) from shop.a" },
+  });
+  expect(await project.model('m')).toMatchObject({
+    state: 'paused',
+    problem: { place: 'models/m.sql', message: expect.stringContaining('partition it') },
+  });
+});
+
+test('a change that touches most rows is a rebuild, and a small one is not', async () => {
+  const project = await startProject(
+    { schema, models: { m: 'select a.id, b.n from shop.a join shop.b on b.id = a.n' } },
+    { byCost: true },
+  );
+  await project.commit(...rowsOf(7000));
+  await project.commit(update('a', { id: 1, n: 2 }));
+  expect(await project.recomputed('m')).toEqual([1]);
+  await project.commit(...[0, 1, 2, 3, 4, 5].map((id) => update('b', { id, n: 50 })));
+  expect(await project.recomputed('m')).toEqual([7000]);
+  expect(await project.unverified()).toEqual([]);
+});

@@ -1,0 +1,70 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { insert } from '../support/live-project.ts';
+import { startProject } from '../support/use-project.ts';
+
+const schema = 'create table t (id integer primary key, n integer)';
+const models = {
+  base: 'select id, n * 2 as n from t',
+  total: "select sum(n) as n from {{ ref('base') }}",
+  other: 'select count(*) from shop.t',
+};
+
+async function filled() {
+  const project = await startProject({ schema, models });
+  await project.commit(insert('t', { id: 1, n: 1 }), insert('t', { id: 2, n: 2 }));
+  return project;
+}
+
+test('an edited model is rebuilt at the next start, with its dependants and nothing else', async () => {
+  const project = await filled();
+  project.write('models/base.sql', 'select id, n * 10 as n from t');
+  project.write('models/other.sql', '-- Only a comment is new.\nselect count(*)\nfrom shop.t');
+  await project.restart();
+  expect(await project.rows('total')).toEqual([[30]]);
+  expect([await project.recomputed('base'), await project.recomputed('other')]).toEqual([[2], [0]]);
+  await project.commit(insert('t', { id: 3, n: 3 }));
+  expect(await project.unverified()).toEqual([]);
+});
+
+test('renaming a column renames it, and a deleted model leaves no table behind', async () => {
+  const project = await filled();
+  const stored = () => project.rows("(select count(*) from duckdb_tables() where table_name like 'stage%')");
+  expect(await stored()).toEqual([[3]]);
+  project.write('models/total.sql', 'select sum(n) as renamed from base');
+  rmSync(join(project.dir, 'models/other.sql'));
+  await project.restart();
+  expect((await project.warehouse.query('from total')).rows).toEqual([{ renamed: 6 }]);
+  expect(await stored()).toEqual([[2]]);
+  await expect(project.rows('other')).rejects.toThrow(/does not exist/);
+});
+
+test('a model that no longer compiles pauses with its file and line, and keeps its last rows', async () => {
+  const project = await filled();
+  project.write('models/base.sql', 'select id,\n  missing as n\nfrom t');
+  await project.restart();
+  await project.commit(insert('t', { id: 3, n: 3 }));
+  expect(await project.model('base')).toMatchObject({
+    state: 'paused',
+    problem: { place: 'models/base.sql:2', message: expect.stringContaining('missing') },
+  });
+  expect([await project.rows('total'), await project.rows('other')]).toEqual([[[6]], [[3]]]);
+  project.write('models/base.sql', models.base);
+  await project.restart();
+  expect(await project.rows('total')).toEqual([[12]]);
+});
+
+test('models that read each other are named in their circle', async () => {
+  const project = await startProject({ schema, models: { a: 'from b', b: 'from a' } });
+  expect((await project.model('b')).problem?.message).toContain('a → b → a');
+});
+
+test("a CTE may have a model's name without depending on it", async () => {
+  const project = await startProject({
+    schema,
+    models: { a: 'with b as (from shop.t) from b', b: 'with a as (from a) from a' },
+  });
+  await project.commit(insert('t', { id: 1, n: 5 }));
+  expect(await project.rows('b')).toEqual([[1, 5]]);
+});
