@@ -1,13 +1,19 @@
-// npm run bench -- [NAME...] [--orders N] [--spread recent|uniform] [--peer COMMAND]
+// npm run bench -- [NAME...] [--orders N] [--spread recent|uniform] [--peer COMMAND] [--only SHAPE,...]
 import { parseArgs } from 'node:util';
 import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
 import { benchFiles } from './files.ts';
 import { benchLatency, benchSlot } from './postgres.ts';
+import { benchShapes } from './shapes.ts';
 import { benchSmallTicks } from './small-ticks.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { orders: { type: 'string' }, spread: { type: 'string' }, peer: { type: 'string' } },
+  options: {
+    orders: { type: 'string' },
+    spread: { type: 'string' },
+    peer: { type: 'string' },
+    only: { type: 'string' },
+  },
 });
 
 function sized(orders: number): MarketplaceOptions {
@@ -21,6 +27,7 @@ const benchmarks: Readonly<Record<string, () => Promise<void>>> = {
     for (const orders of values.orders ? [0] : [1_000_000, 10_000_000]) await benchSmallTicks(sized(orders));
   },
   latency: () => benchLatency(sized(1_000_000), 1000, 60),
+  shapes: () => benchShapes(sized(1_000_000).orders, values.only?.split(',')),
 };
 
 for (const name of positionals.length > 0 ? positionals : Object.keys(benchmarks)) {
