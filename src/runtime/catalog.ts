@@ -58,8 +58,10 @@ export async function createCatalog(session: Session): Promise<void> {
     create table if not exists ${ticksTable} (tick bigint, progress varchar)`);
 }
 
-export async function loadCatalog(session: Session): Promise<Catalog> {
-  const rows = await session.rows(`select label, entry from ${entriesTable} order by label`);
+/** With `only`, the other entries are left out. */
+export async function loadCatalog(session: Session, only?: string): Promise<Catalog> {
+  const filter = only === undefined ? '' : `where label = ${quoteText(only)}`;
+  const rows = await session.rows(`select label, entry from ${entriesTable} ${filter} order by label`);
   const last = await session.value(`select arg_max(progress, tick) from ${ticksTable}`);
   const progress: Progress = last
     ? JSON.parse(String(last))

@@ -10,13 +10,14 @@ import type { Session } from '../store/session.ts';
 import { Store } from '../store/store.ts';
 import { FreshetError } from '../support/errors.ts';
 import { type Reporter, silentReporter } from '../support/reporter.ts';
-import { verifyModel } from '../verify/model.ts';
+
 import { countRows, createCatalog, loadCatalog, mirrorRelations } from './catalog.ts';
 import { runQuery } from './query.ts';
 import { Runner } from './runner.ts';
 import { createSource } from './sources.ts';
 import { describeStatus } from './status.ts';
 import { fallbacksOf, type StoreState } from './ticker.ts';
+import { verifyModels } from './verify.ts';
 import type { Explanation, QueryResult, RunOptions, Status, Verification, Warehouse } from './warehouse.ts';
 
 export interface LocalOptions {
@@ -133,13 +134,8 @@ class LocalWarehouse implements Warehouse {
   }
 
   async verify(models: readonly string[] = []): Promise<Verification[]> {
-    const results: Verification[] = [];
-    for (const name of this.#chosen(models)) {
-      results.push(
-        await this.#reading('models', (session) => session.transaction(() => verifyStored(session, name), 'read only')),
-      );
-    }
-    return results;
+    const names = this.#chosen(models);
+    return this.#reading('models', (session) => verifyModels(session, names));
   }
 
   close(): Promise<void> {
@@ -151,25 +147,6 @@ class LocalWarehouse implements Warehouse {
     })();
     return this.#closing;
   }
-}
-
-/** The catalog is read in the same snapshot as the rows, so a tick meanwhile does no harm. */
-async function verifyStored(session: Session, model: string): Promise<Verification> {
-  const { entries, instant } = await loadCatalog(session);
-  const { relation, query, halt } = entries.get(model) ?? {};
-  if (!relation || !query || halt) {
-    return {
-      model,
-      result: 'skipped',
-      rows: 0,
-      missing: 0,
-      extra: 0,
-      differences: [],
-      note: `it is ${halt?.state ?? 'not built yet'}`,
-    };
-  }
-  await session.run(setClockSql(instant));
-  return verifyModel(session, { relation, ...query });
 }
 
 /** Throws `StoreLocked` if the store is held already. */

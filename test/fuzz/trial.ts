@@ -66,11 +66,11 @@ export async function runTrial(trial: Trial): Promise<Outcome> {
     for (const [step, batch] of [[], ...rest].entries()) {
       project.now += [0, 3_600_000, 43_200_000][step % 3] ?? 0;
       if (batch.length > 0) await project.commit(...batch);
-      for (const index of live) {
-        const [verdict] = await project.warehouse
-          .verify([`m${index}`])
-          .catch((error) => [{ result: 'error', note: error.message }]);
-        if (verdict?.result === 'match' && (!verdict.note || sqls[index]?.includes(hasTies))) continue;
+      for (const verdict of live.size > 0
+        ? await project.warehouse.verify([...live].map((index) => `m${index}`))
+        : []) {
+        const index = Number(verdict.model.slice(1));
+        if (verdict.result === 'match' && (!verdict.note || sqls[index]?.includes(hasTies))) continue;
         const { problem } = await project.model(`m${index}`);
         outcome.faults.set(index, `after batch ${step}: ${JSON.stringify({ ...verdict, problem })}`);
         live.delete(index);

@@ -1,0 +1,31 @@
+import { setClockSql } from '../sql/clock.ts';
+import { plainMessage } from '../store/failing-row.ts';
+import { isEngineFailure, type Session } from '../store/session.ts';
+import { type Verification, verifyModel } from '../verify/model.ts';
+import { loadCatalog } from './catalog.ts';
+
+function uncompared(model: string, result: Verification['result'], note: string): Verification {
+  return { model, result, rows: 0, missing: 0, extra: 0, differences: [], note };
+}
+
+/** The catalog is read in the same snapshot as the rows, so a tick meanwhile does no harm. */
+async function verifyStored(session: Session, model: string): Promise<Verification> {
+  const { entries, instant } = await loadCatalog(session, model);
+  const { relation, query, halt } = entries.get(model) ?? {};
+  if (!relation || !query || halt) return uncompared(model, 'skipped', `it is ${halt?.state ?? 'not built yet'}`);
+  await session.run(setClockSql(instant));
+  return verifyModel(session, { relation, ...query });
+}
+
+export async function verifyModels(session: Session, models: readonly string[]): Promise<Verification[]> {
+  const results: Verification[] = [];
+  for (const model of models) {
+    try {
+      results.push(await session.transaction(() => verifyStored(session, model), 'read only'));
+    } catch (error) {
+      if (isEngineFailure(error) || /^INTERRUPT/i.test(plainMessage(error))) throw error;
+      results.push(uncompared(model, 'mismatch', `its SQL fails when run from scratch: ${plainMessage(error)}`));
+    }
+  }
+  return results;
+}
