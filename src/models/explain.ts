@@ -34,8 +34,8 @@ function labelsOf(tables: readonly Table[]): string[] {
 /** What makes a stage recompute all its rows, and whether that is the cost of an ordinary small change. */
 function fullTicks({ method, inputs, clock, body }: Stage): { readonly reason: string; readonly isRoutine: boolean }[] {
   if (method.kind === 'full') {
-    const isRoutine = typeof body === 'string' || inputs.some(({ size }) => size === 'rows');
-    return isRoutine || inputs.some(({ size }) => size === 'groups') ? [{ reason: method.reason, isRoutine }] : [];
+    const size = typeof body === 'string' ? 'rows' : sizeOf(body);
+    return isBounded(size) ? [] : [{ reason: method.reason, isRoutine: size === 'rows' }];
   }
   const unlinked = method.kind === 'keyed' ? method.unlinked.filter(({ query }) => sizeOf(query) !== 'fixed') : [];
   const byInput = unlinked.map(({ query }) => ({

@@ -94,6 +94,8 @@ export interface ModelPlan {
   readonly sql: string;
   /** The same as one batch query in which ties break as they do in the stages, if it leaves any open. */
   readonly settledSql?: string;
+  /** Its columns depend on the data, and it is planned again when they change. */
+  readonly hasOpenColumns?: boolean;
   /** Why two runs of it may differ. */
   readonly volatility?: string;
 }

@@ -1,4 +1,7 @@
+import type { Learned } from '../models/compile/model.ts';
+import type { HistoryState } from '../mirror/history/layout.ts';
 import type { Strategy } from '../models/explain.ts';
+import type { ModelFile } from '../project/project.ts';
 import { quoteName, quoteText } from '../sql/quote.ts';
 import { internalSchema, type Relation, selectRelationSql, storedName } from '../sql/table.ts';
 import type { Session } from '../store/session.ts';
@@ -28,11 +31,14 @@ export interface Entry {
   readonly halt?: Halt;
   /** For a source's table. */
   readonly source?: string;
+  readonly privacy?: readonly string[];
+  /** For a table's history. One that is shelved has no relation. */
+  readonly history?: HistoryState;
   /** For a model. */
   readonly stages?: readonly { readonly table: string; readonly name: string; readonly strategy: Strategy }[];
   readonly query?: Omit<Verifiable, 'relation'>;
-  /** Set when the stages of this SQL failed where the SQL itself did not. */
-  readonly fallback?: { readonly sql: string; readonly reason: string };
+  /** Holds for as long as the model's text is `sql`. */
+  readonly learned?: Learned & { readonly sql: string };
 }
 
 /** What every tick records. */
@@ -75,6 +81,15 @@ export async function countRows(session: Session, { entries }: Catalog): Promise
     counts.set(name, Number(await session.value(`select count(*) from ${storedName({ name })}`)));
   }
   return counts;
+}
+
+export function learnedAbout(models: readonly ModelFile[], { entries }: Catalog): Map<string, Learned> {
+  return new Map(
+    models.flatMap(({ name, sql }) => {
+      const learned = entries.get(name)?.learned;
+      return learned?.sql === sql ? [[name, learned]] : [];
+    }),
+  );
 }
 
 export function mirrorRelations({ entries }: Pick<Catalog, 'entries'>): Relation[] {

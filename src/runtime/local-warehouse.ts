@@ -1,4 +1,4 @@
-import { mirrorOf } from '../mirror/mirror.ts';
+import { mirrorOf, relationsOf } from '../mirror/mirror.ts';
 import { compileProject } from '../models/compile/project.ts';
 import { explainPlan } from '../models/explain.ts';
 import { searchPathSql } from '../models/names.ts';
@@ -11,12 +11,12 @@ import { Store } from '../store/store.ts';
 import { FreshetError } from '../support/errors.ts';
 import { type Reporter, silentReporter } from '../support/reporter.ts';
 
-import { countRows, createCatalog, loadCatalog, mirrorRelations } from './catalog.ts';
+import { countRows, createCatalog, learnedAbout, loadCatalog, mirrorRelations } from './catalog.ts';
 import { runQuery } from './query.ts';
 import { Runner } from './runner.ts';
 import { createSource } from './sources.ts';
 import { describeStatus } from './status.ts';
-import { fallbacksOf, type StoreState } from './ticker.ts';
+import type { StoreState } from './ticker.ts';
 import { verifyModels } from './verify.ts';
 import type { Explanation, QueryResult, RunOptions, Status, Verification, Warehouse } from './warehouse.ts';
 
@@ -122,9 +122,9 @@ class LocalWarehouse implements Warehouse {
         this.#store.id,
         this.#options.reporter,
       );
-      tables.push(...(await source.describe()).map((table) => mirrorOf(table).relation));
+      tables.push(...(await source.describe()).flatMap((table) => relationsOf(mirrorOf(table))));
     }
-    const compiled = await compileProject(this.#project, tables, fallbacksOf(this.#project, catalog));
+    const compiled = await compileProject(this.#project, tables, learnedAbout(this.#project.models, catalog));
     return compiled
       .filter(({ file }) => names.includes(file.name))
       .map(({ plan, problem }) => {

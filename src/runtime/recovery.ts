@@ -117,7 +117,7 @@ export class Recovery {
         } else if (stageFailure) {
           const reason = `a stage failed on rows that the model's own SQL never evaluates (${stageFailure.message}); use try_cast or try()`;
           reporter.warn(`${label} will be recomputed in full from now on: ${reason}`);
-          ticker.maintainAsFull(label, reason);
+          ticker.replan(label, { whyFull: reason });
         } else ticker.resume(label);
         wake();
       });

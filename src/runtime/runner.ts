@@ -156,6 +156,7 @@ export class Runner {
 
   async #checkpoint(): Promise<void> {
     this.#lastChangeAt = undefined;
+    await this.#options.writer.dropScratch();
     await this.#options.writer.run('checkpoint');
   }
 

@@ -1,7 +1,10 @@
+import type { Learned } from '../models/compile/model.ts';
 import type { CompiledModel } from '../models/compile/project.ts';
 import { strategyOf } from '../models/explain.ts';
 import type { ModelPlan } from '../models/stage.ts';
+import { quoteName } from '../sql/quote.ts';
 import { plainMessage } from '../store/failing-row.ts';
+import type { Field } from '../store/session.ts';
 import type { Entry, Halt } from './catalog.ts';
 import type { Tick } from './tick.ts';
 
@@ -12,20 +15,42 @@ export interface ModelSchedule {
   isDue(model: CompiledModel): boolean;
   /** Models to build again even if nothing changed. */
   readonly stale: ReadonlySet<string>;
-  readonly fallbacks: ReadonlyMap<string, string>;
+  readonly learned: ReadonlyMap<string, Learned>;
+}
+
+/** The data now gives a model other columns than it was planned with. */
+export class ColumnsChanged extends Error {
+  readonly fields: readonly Field[];
+
+  constructor(fields: readonly Field[]) {
+    super('The columns changed');
+    this.fields = fields;
+  }
+}
+
+async function checkColumns({ session }: Tick, { sql, relation }: ModelPlan): Promise<void> {
+  // Each run of such a PIVOT leaves a type behind.
+  for (const [name] of await session.rows(
+    "select type_name from duckdb_types() where starts_with(type_name, '__pivot_enum')",
+  )) {
+    await session.run(`drop type temp.main.${quoteName(String(name))}`);
+  }
+  const fields = await session.describe(`from (${sql}\n)`);
+  const planned = relation.columns.map(({ name, type }) => ({ name, type }));
+  if (JSON.stringify(fields) !== JSON.stringify(planned)) throw new ColumnsChanged(fields);
 }
 
 function currentEntry(
   { file }: CompiledModel,
   { relation, stages, ...query }: ModelPlan,
-  reason: string | undefined,
+  learned: Learned | undefined,
 ): Entry {
   return {
     relation,
     tables: stages.map(({ table }) => table.name),
     stages: stages.map((stage) => ({ table: stage.table.name, name: stage.table.label, strategy: strategyOf(stage) })),
     query,
-    fallback: reason === undefined ? undefined : { sql: file.sql, reason },
+    learned: learned && { ...learned, sql: file.sql },
   };
 }
 
@@ -70,7 +95,9 @@ async function tickModel(tick: Tick, model: CompiledModel, schedule: ModelSchedu
 
   const { maintainer } = tick.start;
   await tick.as(label, async () => {
-    for (const stage of isIntact && !isReached ? [] : plan.stages) {
+    if (isIntact && !isReached) return;
+    if (plan.hasOpenColumns) await checkColumns(tick, plan);
+    for (const stage of plan.stages) {
       const { change, recomputed } = await (isIntact
         ? maintainer.maintain(stage, tick)
         : maintainer.build(stage, tick));
@@ -80,7 +107,7 @@ async function tickModel(tick: Tick, model: CompiledModel, schedule: ModelSchedu
   });
   // An edit may rename columns, or change the text, and leave the stored tables as they are.
   if (!isIntact || entry.query?.sql !== plan.sql)
-    await tick.save(label, currentEntry(model, plan, schedule.fallbacks.get(label)));
+    await tick.save(label, currentEntry(model, plan, schedule.learned.get(label)));
 }
 
 /** Brings every model that can go on up to date with the mirror, in dependency order. */

@@ -1,5 +1,6 @@
 import type { Batch } from '../mirror/inbox.ts';
-import type { Mirror } from '../mirror/mirror.ts';
+import { type Mirror, relationsOf } from '../mirror/mirror.ts';
+import type { Learned } from '../models/compile/model.ts';
 import { type CompiledModel, compileProject } from '../models/compile/project.ts';
 import { StageCosts } from '../models/maintain/costs.ts';
 import { Maintainer } from '../models/maintain/maintainer.ts';
@@ -12,10 +13,11 @@ import { type Relation, relationLabel } from '../sql/table.ts';
 import { plainMessage } from '../store/failing-row.ts';
 import type { Session } from '../store/session.ts';
 import { FreshetError, type Problem, toProblem } from '../support/errors.ts';
-import { type Catalog, mirrorRelations, saveProgress } from './catalog.ts';
+import { type Catalog, learnedAbout, mirrorRelations, saveProgress } from './catalog.ts';
 import { PartFailed, Tick } from './tick.ts';
+import { retire } from './tick-history.ts';
 import { tickMirrors } from './tick-mirrors.ts';
-import { tickModels } from './tick-models.ts';
+import { ColumnsChanged, tickModels } from './tick-models.ts';
 
 /** The store as of the last tick. */
 export interface StoreState {
@@ -39,15 +41,6 @@ export interface TickOutcome {
   readonly changes: number;
 }
 
-export function fallbacksOf(project: Project, { entries }: Catalog): Map<string, string> {
-  return new Map(
-    project.models.flatMap(({ name, sql }) => {
-      const fallback = entries.get(name)?.fallback;
-      return fallback?.sql === sql ? [[name, fallback.reason]] : [];
-    }),
-  );
-}
-
 /** Runs ticks on the one writing session. */
 export class Ticker {
   /** Each source's tables, once it has described them. */
@@ -57,7 +50,7 @@ export class Ticker {
   readonly #state: StoreState;
   readonly #now: () => number;
   readonly #costs = process.env.FRESHET_REFRESH === 'incremental' ? undefined : new StageCosts();
-  readonly #fallbacks: Map<string, string>;
+  readonly #learned: Map<string, Learned>;
   readonly #lastRun = new Map<string, number>();
   readonly #resuming = new Set<string>();
   readonly #problems = new Map<string, Problem>();
@@ -71,7 +64,7 @@ export class Ticker {
     this.#session = session;
     this.#state = state;
     this.#now = now;
-    this.#fallbacks = fallbacksOf(project, state.catalog);
+    this.#learned = learnedAbout(project.models, state.catalog);
   }
 
   get models(): readonly CompiledModel[] {
@@ -103,8 +96,9 @@ export class Ticker {
     this.#problems.set(label, problem);
   }
 
-  maintainAsFull(model: string, reason: string): void {
-    this.#fallbacks.set(model, reason);
+  /** Has a model planned again, with what running it has shown. */
+  replan(model: string, learned: Learned): void {
+    this.#learned.set(model, learned);
     this.#compiledFor = undefined;
   }
 
@@ -120,7 +114,7 @@ export class Ticker {
     );
     const tables: Relation[] = [
       ...mirrorRelations({ entries: new Map(kept) }),
-      ...[...copied.values()].flatMap(({ mirrors }) => mirrors.map(({ relation }) => relation)),
+      ...[...copied.values()].flatMap(({ mirrors }) => mirrors.flatMap(relationsOf)),
     ];
     const shape = JSON.stringify(tables.map(({ table }) => table.name).sort());
     if (shape === this.#compiledFor) return;
@@ -128,7 +122,7 @@ export class Ticker {
     const isEarly = tables.length === 0 && Object.keys(this.#project.sources).length > 0;
     this.#models = isEarly
       ? this.#project.models.map((file) => ({ file, inputs: [] }))
-      : await compileProject(this.#project, tables, this.#fallbacks);
+      : await compileProject(this.#project, tables, this.#learned);
     this.#maintainer = new Maintainer(
       this.#models.flatMap(({ plan }) => plan ?? []),
       this.#costs,
@@ -140,15 +134,16 @@ export class Ticker {
 
   /** Applies the batches and all that follows from them, in one transaction. With `isLast`, no model is left lagging. */
   async run(batches: ReadonlyMap<string, Batch>, isLast = false): Promise<TickOutcome> {
-    await this.#compile(batches);
     const { catalog, rowCounts } = this.#state;
     const instant = new Date(Math.max(this.#now(), Date.parse(catalog.instant))).toISOString();
     const failures = new Map<string, unknown>();
     const [resuming, problems] = [new Set(this.#resuming), new Map(this.#problems)];
     this.#resuming.clear();
     this.#problems.clear();
-    if (this.#models.some(({ plan }) => plan?.stages.some(mayReadClock))) await this.#session.run(setClockSql(instant));
     for (;;) {
+      await this.#compile(batches);
+      if (this.#models.some(({ plan }) => plan?.stages.some(mayReadClock)))
+        await this.#session.run(setClockSql(instant));
       const tick = new Tick({
         session: this.#session,
         maintainer: this.#maintainer,
@@ -161,6 +156,10 @@ export class Ticker {
       try {
         this.#state.catalog = await this.#session.transaction(() => this.#attempt(tick, batches, problems, isLast));
       } catch (error) {
+        if (error instanceof PartFailed && error.cause instanceof ColumnsChanged) {
+          this.replan(error.label, { fields: error.cause.fields });
+          continue;
+        }
         if (!(error instanceof PartFailed) || failures.has(error.label))
           throw error instanceof PartFailed ? error.cause : error;
         this.#refuseBadFile(error, batches);
@@ -185,7 +184,7 @@ export class Ticker {
     const { catalog, instant } = tick.start;
     const { sources } = this.#project;
     for (const [label, entry] of catalog.entries) {
-      if (entry.source !== undefined && !(entry.source in sources)) await tick.save(label, undefined);
+      if (entry.source !== undefined && !(entry.source in sources)) await retire(tick, label);
       else if (entry.halt?.cause === 'rows' && problems.has(label))
         await tick.halt(label, { ...entry.halt, problem: problems.get(label) });
     }
@@ -202,7 +201,7 @@ export class Ticker {
       stale: new Set(
         this.#models.flatMap(({ file, plan }) => (this.#isFirstTick && plan?.volatility ? [file.name] : [])),
       ),
-      fallbacks: this.#fallbacks,
+      learned: this.#learned,
     });
     const progress = {
       tick: catalog.tick + 1,

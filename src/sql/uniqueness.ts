@@ -26,6 +26,8 @@ export function isUniqueOn(query: Query, ids: readonly ColumnId[]): boolean {
     case 'limit':
       return query.count === 1 || isUniqueOn(query.input, ids);
     case 'filter':
+      return isUniqueOn(query.input, [...ids, ...pinnedBy(query.conditions, columnsOf(query))]);
+
     case 'extend':
     case 'window':
       return isUniqueOn(query.input, ids);
@@ -37,12 +39,13 @@ export function isUniqueOn(query: Query, ids: readonly ColumnId[]): boolean {
   }
 }
 
+/** The columns among `own` that conditions equate with something from elsewhere. */
+function pinnedBy(conditions: readonly Expression[], own: readonly ColumnId[]): ColumnId[] {
+  const sides = conditions.filter(isEquality).map((equality) => orient(equality, own)?.own);
+  return sides.flatMap((side) => (side?.kind === 'column' ? [side.id] : []));
+}
+
 /** Whether join conditions find at most one row of `query` for each row of the other side. */
 export function matchesOnce(query: Query, on: readonly Expression[]): boolean {
-  const own = columnsOf(query);
-  const pinned = on.filter(isEquality).map((equality) => orient(equality, own)?.own);
-  return isUniqueOn(
-    query,
-    pinned.flatMap((side) => (side?.kind === 'column' ? [side.id] : [])),
-  );
+  return isUniqueOn(query, pinnedBy(on, columnsOf(query)));
 }

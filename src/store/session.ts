@@ -20,6 +20,8 @@ export function isEngineFailure(error: unknown): boolean {
 export class Session {
   readonly #connection: DuckDBConnection;
   readonly #statements: StatementCache;
+  readonly #scratch = new Set<string>();
+  #isInTransaction = false;
 
   constructor(connection: DuckDBConnection) {
     this.#connection = connection;
@@ -42,7 +44,14 @@ export class Session {
 
   /** Keeps a query's rows in a table of this session, and returns how many there are. */
   keep(name: string, select: string): Promise<number> {
+    if (this.#isInTransaction) this.#scratch.add(name);
     return this.run(`create or replace temp table ${name} as ${select}`);
+  }
+
+  /** Frees the tables that transactions kept. Until then, each is only replaced. */
+  async dropScratch(): Promise<void> {
+    for (const name of this.#scratch) await this.run(`drop table if exists temp.main.${name}`);
+    this.#scratch.clear();
   }
 
   rows(sql: string): Promise<Value[][]> {
@@ -75,12 +84,15 @@ export class Session {
   /** Commits if `work` resolves. A failed statement aborts the transaction, so `work` must let its error through. */
   async transaction<T>(work: () => Promise<T>, mode: '' | 'read only' = ''): Promise<T> {
     await this.run(`begin ${mode}`);
+    this.#isInTransaction = true;
     let result: T;
     try {
       result = await work();
     } catch (error) {
       await this.run('rollback').catch(() => {});
       throw error;
+    } finally {
+      this.#isInTransaction = false;
     }
     await this.run('commit');
     return result;

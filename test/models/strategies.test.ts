@@ -13,6 +13,8 @@ const incremental = {
   not_exists: 'select id from shop.a where not exists (from shop.b where a_id = a.id and b.n > a.n)',
   not_in: 'select id from shop.a where id not in (select a_id from shop.b)',
   scalar: 'select id, (select count(*) from shop.b where a_id = a.id) from shop.a',
+  looked_up:
+    'select id, n * (select n from shop.b where id = 3) + (select any_value(n) from shop.b where n = 4) from shop.a',
   holistic: "select g, median(n), string_agg(n::text, ',' order by id), sum(n::double) from shop.a group by g",
   totals: 'select count(*), count(distinct g), avg(n) filter (n > 1) from shop.a',
   rolled_up: 'select g, n, sum(id) from shop.a group by rollup (g, n) having sum(id) > 0',
@@ -134,5 +136,21 @@ test('a change that touches most rows is a rebuild, and a small one is not', asy
   expect(await project.recomputed('m')).toEqual([1]);
   await project.commit(...[0, 1, 2, 3, 4, 5].map((id) => update('b', { id, n: 50 })));
   expect(await project.recomputed('m')).toEqual([7000]);
+  expect(await project.unverified()).toEqual([]);
+});
+
+test('a PIVOT with no IN list gains and loses columns with the data, and its readers follow', async () => {
+  const models = {
+    wide: 'pivot (select g, n, id from shop.a) on n using sum(id) group by g',
+    sevens: 'select g, "7" from wide',
+  };
+  const project = await startProject({ schema, models });
+  await project.commit(insert('a', { id: 1, g: 1, n: 7 }));
+  await project.commit(insert('a', { id: 2, g: 1, n: 8 }), insert('a', { id: 3, g: 1, n: 7 }));
+  expect((await project.warehouse.query('from wide')).rows).toEqual([{ g: 1, 7: 4, 8: 2 }]);
+  await project.restart();
+  await project.commit(remove('a', { id: 2 }));
+  expect((await project.warehouse.query('from wide')).rows).toEqual([{ g: 1, 7: 4 }]);
+  expect(await project.rows('sevens')).toEqual([[1, 4]]);
   expect(await project.unverified()).toEqual([]);
 });

@@ -138,7 +138,8 @@ export class LiveProject {
 
   /** The rows as arrays, in the order of their values. */
   async rows(relation: string) {
-    return (await this.warehouse.query(`from ${relation} order by all`)).rows.map(Object.values);
+    const { columns, rows } = await this.warehouse.query(`from ${relation} order by all`);
+    return rows.map((row) => columns.map(({ name }) => row[name]));
   }
 
   async model(name: string) {

@@ -47,8 +47,18 @@ const kinds: Readonly<Record<string, Measure['kind']>> = {
   countif: 'sum',
 };
 
-function measureOf({ id, name, args, filter, distinct }: AggregateCall): Measure | undefined {
-  const kind = kinds[name];
+/** With no order given, ties were broken by the value itself, so the first is the least. */
+function isLeast({ name, args, order = [] }: AggregateCall): boolean {
+  const byValue = args.map((by) => ({ by, direction: 'asc nulls last' }));
+  return (
+    ['first', 'any_value', 'arbitrary'].includes(name) &&
+    (order.length === 0 || JSON.stringify(order) === JSON.stringify(byValue))
+  );
+}
+
+function measureOf(call: AggregateCall): Measure | undefined {
+  const { id, name, args, filter, distinct } = call;
+  const kind = isLeast(call) ? 'min' : kinds[name];
   if (!kind || args.length > 1) return undefined;
   const of = filter ? form`case when ${filter} then ${args[0] ?? constant('1')} end` : args[0];
   return { id, kind, of, distinct: distinct === true && kind !== 'min' && kind !== 'max' };

@@ -15,7 +15,15 @@ import { Cutter } from './cut.ts';
 import { StageList, stageTableName } from './stage-list.ts';
 import { storeRows } from './store-rows.ts';
 
-export interface ModelSource {
+/** What running a model has shown, which its text does not. */
+export interface Learned {
+  /** Set when it must be maintained as `full`. */
+  readonly whyFull?: string;
+  /** The columns that the data last gave it, if they depend on the data. */
+  readonly fields?: readonly Field[];
+}
+
+export interface ModelSource extends Learned {
   readonly file: ModelFile;
   /** One SELECT, fit to stand in parentheses. */
   readonly sql: string;
@@ -23,8 +31,6 @@ export interface ModelSource {
   readonly inputs: readonly Relation[];
   /** Whatever else decides its rows, such as the time zone. */
   readonly salt: string;
-  /** Set when it must be maintained as `full`. */
-  readonly whyFull?: string;
 }
 
 const clockWords =
@@ -143,13 +149,24 @@ async function stagedPlan(
   };
 }
 
+/** A PIVOT with no IN list has no syntax tree, and no known columns until it has met the data. */
+async function openPivotPlan(source: ModelSource, binder: Binder): Promise<ModelPlan> {
+  const fields = await binder.session.describe(`from (${source.sql}\n)`).catch((error: Error) => {
+    if (!error.message.includes('SELECT list is empty')) throw error;
+    return [{ name: 'none', type: 'BOOLEAN' }];
+  });
+  const reason = 'its PIVOT takes its columns from the data; list the values with IN (...) to make it incremental';
+  return { ...wholePlan(source, source.fields ?? fields, reason, clockWords.test(source.sql)), hasOpenColumns: true };
+}
+
 /** Plans any SELECT that binds: as stages where it can be taken apart, and else whole. */
 export async function compileModel(source: ModelSource, binder: Binder): Promise<ModelPlan> {
+  if (!source.syntax) return openPivotPlan(source, binder);
   const fields = await binder.session.describe(`from (${source.sql}\n)`);
   const bound = await binder.bind(source.sql);
   const readsClock = bound ? JSON.stringify(bound).includes(clockMarker) : clockWords.test(source.sql);
   const whole = (reason: string): ModelPlan => wholePlan(source, fields, reason, readsClock);
-  const volatility = volatilityOf([source.syntax ?? [], bound ?? []].flat(), binder);
+  const volatility = volatilityOf([source.syntax, bound ?? []].flat(), binder);
   if (volatility) return { ...whole(volatility), volatility };
   if (source.whyFull) return whole(source.whyFull);
   if (!bound) {

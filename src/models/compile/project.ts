@@ -7,7 +7,7 @@ import { fullStageReasons } from '../explain.ts';
 import { type Named, resolveName } from '../names.ts';
 import type { ModelPlan } from '../stage.ts';
 import { Binder } from './binder.ts';
-import { compileModel } from './model.ts';
+import { compileModel, type Learned } from './model.ts';
 
 /** A model has a plan, or a problem. */
 export interface CompiledModel {
@@ -55,13 +55,13 @@ class ProjectCompiler {
   readonly #binder: Binder;
   readonly #names: readonly (Named & { readonly file?: ModelFile })[];
   readonly #salt: string;
-  readonly #whyFull: ReadonlyMap<string, string>;
+  readonly #learned: ReadonlyMap<string, Learned>;
 
-  constructor(project: Project, binder: Binder, whyFull: ReadonlyMap<string, string>) {
+  constructor(project: Project, binder: Binder, learned: ReadonlyMap<string, Learned>) {
     this.#binder = binder;
     this.#names = [...binder.relations, ...project.models.map((file) => ({ schema: 'main', name: file.name, file }))];
     this.#salt = project.timeZone;
-    this.#whyFull = whyFull;
+    this.#learned = learned;
   }
 
   /** Compiles a model after those that it reads. `readers` are the models that led to it. */
@@ -74,10 +74,10 @@ class ProjectCompiler {
       inputs = named.map(relationLabel);
       for (const { file: input } of named) if (input) await this.#visitInput(input, [...readers, file]);
       const relations = this.#binder.relations.filter((relation) => inputs.includes(relationLabel(relation)));
-      const whyFull =
-        file.config.refresh === 'full' ? "config(refresh='full') asks for it" : this.#whyFull.get(file.name);
+      const learned = this.#learned.get(file.name);
+      const whyFull = file.config.refresh === 'full' ? "config(refresh='full') asks for it" : learned?.whyFull;
       const plan = await compileModel(
-        { file, sql, syntax, inputs: relations, salt: this.#salt, whyFull },
+        { file, sql, syntax, inputs: relations, salt: this.#salt, whyFull, fields: learned?.fields },
         this.#binder,
       );
       const [reason] = file.config.refresh === 'incremental' ? fullStageReasons(plan) : [];
@@ -116,16 +116,15 @@ class ProjectCompiler {
 
 /**
  * Plans every model against the given source tables, touching no store. Each comes after those that it reads.
- * `whyFull` names models that must be maintained as `full`.
  */
 export async function compileProject(
   project: Project,
   tables: readonly Relation[],
-  whyFull: ReadonlyMap<string, string> = new Map(),
+  learned: ReadonlyMap<string, Learned> = new Map(),
 ): Promise<CompiledModel[]> {
   const binder = await Binder.open(project, tables);
   try {
-    const compiler = new ProjectCompiler(project, binder, whyFull);
+    const compiler = new ProjectCompiler(project, binder, learned);
     for (const file of project.models) await compiler.visit(file);
     return [...compiler.compiled.values()];
   } finally {

@@ -1,6 +1,7 @@
 import { type ColumnId, readsClock } from '../../sql/expression.ts';
-import { childrenOf, expressionsOf, type Key, type Query, tablesIn } from '../../sql/query.ts';
+import { childrenOf, expressionsOf, type Key, type Query } from '../../sql/query.ts';
 import type { Table } from '../../sql/table.ts';
+import { isUniqueOn } from '../../sql/uniqueness.ts';
 
 const rowOperators: readonly Query['kind'][] = ['filter', 'extend', 'unnest', 'lateral'];
 
@@ -39,9 +40,11 @@ export function keyOf(query: Query): Key | undefined {
 
 export const sizes: readonly Table['size'][] = ['fixed', 'few', 'groups', 'rows'];
 
-/** The size of the largest table that the query reads. */
+/** The size of the largest table that the query reads, unless it picks one row of it by key. */
 export function sizeOf(query: Query): Table['size'] {
-  return sizes[Math.max(0, ...tablesIn(query).map(({ size }) => sizes.indexOf(size)))] ?? 'rows';
+  if (query.kind === 'scan') return query.table.size;
+  const largest = sizes[Math.max(0, ...childrenOf(query).map((child) => sizes.indexOf(sizeOf(child))))] ?? 'rows';
+  return query.kind === 'filter' && largest !== 'fixed' && isLinear(query) && isUniqueOn(query, []) ? 'few' : largest;
 }
 
 export function isBounded(size: Table['size']): boolean {
