@@ -1,7 +1,8 @@
-import { quoteText } from '../sql/quote.ts';
+import { quoteName, quoteText } from '../sql/quote.ts';
 import { storedName } from '../sql/table.ts';
 import { type Change, exchangeRows, matchSql, replaceRows, writeNet } from '../store/deltas.ts';
-import type { Session } from '../store/session.ts';
+import { plainMessage } from '../store/failing-row.ts';
+import { isEngineFailure, type Session } from '../store/session.ts';
 import { FreshetError } from '../support/errors.ts';
 import { decodeAllSql, decodeSql, type Events, operations } from './events.ts';
 import type { Mirror } from './mirror.ts';
@@ -87,6 +88,22 @@ export async function applyEvents(
 /** Replaces the mirror with rows of text, given as a FROM item. */
 export function loadRows(session: Session, mirror: Mirror, rows: string, before: number): Promise<Change> {
   return replaceRows(session, mirror.relation.table, `select ${decodeAllSql(mirror)} from ${rows}`, before);
+}
+
+/** Says what is wrong with a file of starting rows. It quotes no line of one that has values to hide. */
+export function loadFault({ source }: Mirror, error: unknown): unknown {
+  if (!(error instanceof Error) || isEngineFailure(error)) return error;
+  const [, index] = / when casting from source column c(\d+)/.exec(error.message) ?? [];
+  const column = source.columns[Number(index)];
+  if (column)
+    return new FreshetError(
+      `column ${quoteName(column.name)}: ${plainMessage(error).replace(/^Conversion Error: /, '')}`,
+    );
+  const [line] = /CSV Error on Line: \d+/.exec(error.message) ?? [];
+  if (!source.privacy || !line) return error;
+  const [reason = 'It is not a well-formed row of UTF-8 text'] =
+    /Expected Number of Columns: \d+ Found: \d+/.exec(error.message) ?? [];
+  return new FreshetError(`${line}. ${reason}`);
 }
 
 /** A database vouches for its keys. A file does not. */

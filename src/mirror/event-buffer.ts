@@ -1,11 +1,15 @@
 import type { TableWriter } from '../sources/source.ts';
 import { CellGrid } from '../store/cell-grid.ts';
-import { numberColumns, operations } from './events.ts';
+import { numberColumns, operations, stampColumns } from './events.ts';
 
 /** What all the tables of one source count together. */
 export interface EventCounter {
   seq: number;
   bytes: number;
+  /** The transaction being written: its number, and what `begin` said of it. */
+  transaction: number;
+  committedAt: number | undefined;
+  isCopy: boolean;
 }
 
 export interface BufferedEvents {
@@ -13,6 +17,7 @@ export interface BufferedEvents {
   readonly firstSeq: number;
   count: number;
   mayTruncate: boolean;
+  mayCopy: boolean;
   readonly mayLack: Set<number>;
 }
 
@@ -23,8 +28,14 @@ export class EventBuffer implements TableWriter {
   #events: BufferedEvents | undefined;
   #grid!: CellGrid;
   #unchanged = '';
+  readonly #isStamped: boolean;
+  #transaction = -1;
+  #transactionSeq = 0;
+  /** Whether its events are new to the table's history. */
+  isNews = true;
 
-  constructor(counter: EventCounter, columns: number) {
+  constructor(counter: EventCounter, columns: number, isStamped: boolean) {
+    this.#isStamped = isStamped;
     this.#counter = counter;
     this.#columns = columns;
   }
@@ -47,14 +58,33 @@ export class EventBuffer implements TableWriter {
     this.#finishEvent();
     const seq = ++this.#counter.seq;
     if (!this.#events) {
-      this.#grid = new CellGrid(numberColumns.length, 1 + this.#columns);
-      this.#events = { grid: this.#grid, firstSeq: seq, count: 0, mayTruncate: false, mayLack: new Set() };
+      this.#grid = new CellGrid(numberColumns.length + (this.#isStamped ? stampColumns.length : 0), 1 + this.#columns);
+      this.#events = {
+        grid: this.#grid,
+        firstSeq: seq,
+        count: 0,
+        mayTruncate: false,
+        mayCopy: false,
+        mayLack: new Set(),
+      };
     }
     this.#events.count++;
     this.#counter.bytes += this.#grid.addRow();
     this.#grid.setNumber(0, seq);
     this.#grid.setNumber(1, operation);
+    if (this.#isStamped && this.isNews) this.#stamp(this.#events, seq);
     return this.#events;
+  }
+
+  #stamp(events: BufferedEvents, seq: number): void {
+    const counter = this.#counter;
+    if (counter.transaction !== this.#transaction)
+      [this.#transaction, this.#transactionSeq] = [counter.transaction, seq];
+    counter.committedAt ??= Date.now() * 1000;
+    this.#grid.setNumber(2, this.#transactionSeq);
+    this.#grid.setNumber(3, counter.committedAt);
+    this.#grid.setNumber(4, Number(counter.isCopy));
+    events.mayCopy ||= counter.isCopy;
   }
 
   upsert(): void {

@@ -4,6 +4,9 @@ import type { Mirror } from './mirror.ts';
 // A table of events holds a source's changes to one table as they came, every value still text:
 //   seq        the order of the events of one source
 //   op         one of `operations`
+//   txn, committed_at, is_copy
+//              only for history: the seq of its transaction's first event in this table, and what `begin` said of
+//              that transaction. txn is 0 where the event is no news: in a copy, a replay, or with history off
 //   unchanged  the indexes of the columns that the source left out, such as ",3,5,"
 //   c0, c1...  the values
 
@@ -11,9 +14,14 @@ export const operations = { upsert: 1, delete: 2, move: 3, truncate: 4 } as cons
 
 export const numberColumns = ['seq', 'op'] as const;
 
-export function eventColumnsSql({ columns }: Table): string {
+export const stampColumns = ['txn', 'committed_at', 'is_copy'] as const;
+
+export function eventColumnsSql({ columns }: Table, isStamped: boolean): string {
+  const stamps = isStamped ? stampColumns.map((name) => `${name} double default 0`) : [];
   const texts = ['unchanged', ...columns.map(({ name }) => name)];
-  return [...numberColumns.map((name) => `${name} double`), ...texts.map((name) => `${name} varchar`)].join(', ');
+  return [...numberColumns.map((name) => `${name} double`), ...stamps, ...texts.map((name) => `${name} varchar`)].join(
+    ', ',
+  );
 }
 
 /** Some events, and what may be among them. The hints err only towards yes. */
@@ -22,6 +30,7 @@ export interface Events {
   readonly from: string;
   readonly count: number;
   readonly mayTruncate: boolean;
+  readonly mayCopy: boolean;
   /** Indexes of the columns that some event may have left out. */
   readonly mayLack: readonly number[];
 }

@@ -6,7 +6,7 @@ import type { Session } from '../store/session.ts';
 import type { Problem } from '../support/errors.ts';
 import { afterTruncation, latestEventsSql } from './apply.ts';
 import { decodeAllSql, decodeSql, type Events, eventColumnsSql, operations } from './events.ts';
-import type { Mirror } from './mirror.ts';
+import { keepsHistory, type Mirror } from './mirror.ts';
 
 export function heldName(table: Table): string {
   return `held_${table.name}`;
@@ -24,7 +24,7 @@ export async function holdEvents(
   replaces: boolean,
 ): Promise<void> {
   const held = heldTable(mirror);
-  const columns = eventColumnsSql(mirror.relation.table);
+  const columns = eventColumnsSql(mirror.relation.table, true);
   if (replaces)
     await session.run(
       `create or replace table ${held} (${columns}); insert into ${held} (seq, op) values (0, ${operations.truncate})`,
@@ -35,7 +35,10 @@ export async function holdEvents(
   const offset = await session.value(
     `select coalesce((select max(seq) from ${held}), 0) + 1 - min(seq) from ${events.from}`,
   );
-  await session.run(`insert into ${held} select * replace (seq + ${offset ?? 0} as seq) from ${events.from}`);
+  const txn = keepsHistory(mirror) ? `, if(txn = 0, 0, txn + ${offset ?? 0}) as txn` : '';
+  await session.run(
+    `insert into ${held} by name select * replace (seq + ${offset ?? 0} as seq${txn}) from ${events.from}`,
+  );
 }
 
 /** The held events, less the rows with an unreadable key that were later deleted. */
@@ -57,7 +60,7 @@ export async function heldEvents(session: Session, mirror: Mirror): Promise<Even
   const from = canTry
     ? `(select * exclude (epoch) from (${epoch}) window same as (partition by epoch, ${identity}) qualify not (${isGone}))`
     : held;
-  return { from, count: Number(count), mayTruncate: true, mayLack };
+  return { from, count: Number(count), mayTruncate: true, mayCopy: true, mayLack };
 }
 
 /** Finds the held row that cannot be stored, if there still is one. Runs in a session of its own. */

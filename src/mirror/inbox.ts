@@ -4,7 +4,7 @@ import type { Session } from '../store/session.ts';
 import { present } from '../support/errors.ts';
 import { EventBuffer, type EventCounter } from './event-buffer.ts';
 import { type Events, eventColumnsSql } from './events.ts';
-import type { Mirror } from './mirror.ts';
+import { keepsHistory, type Mirror } from './mirror.ts';
 
 /** A source waits when this much is in memory. The engine takes a larger transaction in parts, and spills them. */
 const mostBufferedBytes = 48 * 2 ** 20;
@@ -12,8 +12,16 @@ const mostBufferedBytes = 48 * 2 ** 20;
 /** Whole transactions of one source, ready for a tick. */
 export interface Batch {
   readonly mirrors: readonly Mirror[];
-  /** It is a new copy of all the tables. */
+  /** The tables are described anew. */
   readonly isSnapshot: boolean;
+  /** It is a new copy of them too. Otherwise their rows stay as they are. */
+  readonly isCopy: boolean;
+  /** As `Source.replays`. */
+  readonly replays: boolean;
+  /** The ends of replays that lie in it or before it. */
+  readonly replayed: ReadonlySet<Position>;
+  /** When the source began to write to the inbox, in milliseconds since 1970. */
+  readonly startedAt: number;
   readonly events: ReadonlyMap<Mirror, Events>;
   readonly files: ReadonlyMap<Mirror, { readonly select: string; readonly place: string }>;
   readonly position: Position;
@@ -26,7 +34,17 @@ interface Staged {
   firstSeq: number;
   count: number;
   mayTruncate: boolean;
+  mayCopy: boolean;
   mayLack: number[];
+}
+
+export interface InboxOptions {
+  /** With `description`, no rows are written: only what is kept beside the mirrors changes. */
+  readonly kind: 'snapshot' | 'description' | 'changes';
+  readonly replays: boolean;
+  /** For each history that is ahead of its mirror, the position that it has reached. */
+  readonly replayEnds: ReadonlyMap<Mirror, Position>;
+  readonly wake: () => void;
 }
 
 function stagingName({ relation }: Mirror): string {
@@ -36,9 +54,14 @@ function stagingName({ relation }: Mirror): string {
 /** Takes what a source writes, and stages it in the writing session for ticks. */
 export class Inbox implements ChangeWriter, SnapshotWriter {
   readonly #mirrors: readonly Mirror[];
+  readonly replay: ChangeWriter['replay'];
+  readonly #options: InboxOptions;
+  readonly #startedAt = Date.now();
+  /** With the seq of the last event before each. */
+  readonly #passedEnds = new Map<Position, number>();
   readonly #isSnapshot: boolean;
   readonly #wake: () => void;
-  readonly #counter: EventCounter = { seq: 0, bytes: 0 };
+  readonly #counter: EventCounter = { seq: 0, bytes: 0, transaction: 0, committedAt: undefined, isCopy: false };
   readonly #buffers: Map<SourceTable, EventBuffer>;
   readonly #staged = new Map<Mirror, Staged>();
   readonly #created = new Set<Mirror>();
@@ -53,13 +76,27 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
   #isAbandoned = false;
   #waiting: (() => void)[] = [];
 
-  constructor(mirrors: readonly Mirror[], kind: 'snapshot' | 'changes', wake: () => void) {
+  constructor(mirrors: readonly Mirror[], options: InboxOptions) {
+    const { kind, replayEnds, wake } = options;
+    this.#options = options;
     this.#mirrors = mirrors;
-    this.#isSnapshot = kind === 'snapshot';
+    this.#isSnapshot = kind !== 'changes';
     this.#wake = wake;
     this.#buffers = new Map(
-      mirrors.map(({ source }) => [source, new EventBuffer(this.#counter, source.columns.length)]),
+      mirrors.map((mirror) => {
+        const buffer = new EventBuffer(this.#counter, mirror.source.columns.length, keepsHistory(mirror));
+        buffer.isNews = kind === 'changes' && !replayEnds.has(mirror);
+        return [mirror.source, buffer];
+      }),
     );
+    this.replay = { ends: [...replayEnds.values()], passed: (end) => this.#endReplay(end) };
+  }
+
+  #endReplay(passed: Position): void {
+    for (const [{ source }, end] of this.#options.replayEnds)
+      if (end === passed) present(this.#buffers.get(source), 'a buffer').isNews = true;
+    this.#passedEnds.set(passed, this.#counter.seq);
+    this.#hasNewPosition ||= this.#position !== undefined;
   }
 
   table(table: SourceTable): TableWriter {
@@ -76,8 +113,12 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     );
   }
 
-  begin(committedAt: number): void {
-    this.#beganAt = committedAt / 1000;
+  begin(committedAt: number | undefined, isCopy = false): void {
+    const counter = this.#counter;
+    if (committedAt !== undefined) this.#beganAt ??= committedAt / 1000;
+    counter.transaction++;
+    counter.committedAt = committedAt;
+    counter.isCopy = isCopy;
   }
 
   commit(position: Position): void {
@@ -133,6 +174,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     const [position, throughSeq, committedAt] = [this.#position, this.#committedSeq, this.#oldestCommit];
     const [isReady, hasTail] = [this.hasTransactions || this.#hasNewPosition, this.#counter.seq > throughSeq];
     [this.#takenSeq, this.#hasNewPosition, this.#oldestCommit, this.#counter.bytes] = [throughSeq, false, undefined, 0];
+    const replayed = new Set([...this.#passedEnds].flatMap(([end, seq]) => (seq <= throughSeq ? [end] : [])));
     this.#release();
 
     for (const [mirror, events] of buffered) {
@@ -144,6 +186,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
         firstSeq: earlier?.firstSeq ?? events.firstSeq,
         count: (earlier?.count ?? 0) + events.count,
         mayTruncate: earlier?.mayTruncate || events.mayTruncate,
+        mayCopy: earlier?.mayCopy || events.mayCopy,
         mayLack: [...new Set([...(earlier?.mayLack ?? []), ...events.mayLack])],
       });
     }
@@ -161,6 +204,10 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     return {
       mirrors: this.#mirrors,
       isSnapshot: this.#isSnapshot,
+      isCopy: this.#options.kind === 'snapshot',
+      replays: this.#options.replays,
+      replayed,
+      startedAt: this.#startedAt,
       events,
       files: this.#files,
       position,
@@ -171,7 +218,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
 
   async #empty(session: Session, mirror: Mirror): Promise<void> {
     await session.run(
-      `create or replace temp table ${stagingName(mirror)} (${eventColumnsSql(mirror.relation.table)})`,
+      `create or replace temp table ${stagingName(mirror)} (${eventColumnsSql(mirror.relation.table, keepsHistory(mirror))})`,
     );
     this.#created.add(mirror);
   }

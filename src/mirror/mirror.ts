@@ -1,29 +1,31 @@
 import { createHash } from 'node:crypto';
 import type { SourceTable } from '../sources/source.ts';
 import { type Relation, relationLabel } from '../sql/table.ts';
+import { type History, type HistoryLayout, historyOf } from './history/layout.ts';
+import { distinctNames } from './names.ts';
 
 /** A source's table, and where its copy is stored. */
 export interface Mirror {
   readonly source: SourceTable;
   readonly relation: Relation;
+  /** One that is shelved is kept, but neither shown nor added to. */
+  readonly history?: History & { readonly isShelved: boolean };
 }
 
-/** DuckDB ignores case in names, so a column that differs from an earlier one only in case gets a suffix. */
-function distinctNames(names: readonly string[]): string[] {
-  const taken = new Set<string>();
-  return names.map((name) => {
-    let free = name;
-    for (let suffix = 2; taken.has(free.toLowerCase()); suffix++) free = `${name}_${suffix}`;
-    taken.add(free.toLowerCase());
-    return free;
-  });
+export function keepsHistory({ history }: Mirror): boolean {
+  return history?.isShelved === false;
 }
 
-/** The stored table is named for its shape, so a new shape is a new table. */
-export function mirrorOf(source: SourceTable): Mirror {
-  const { schema, name, columns, key } = source;
+/** What a source's table adds to the warehouse. */
+export function relationsOf({ relation, history }: Mirror): Relation[] {
+  return history && !history.isShelved ? [relation, history.relation] : [relation];
+}
+
+/** The stored table is named for its shape, so a new shape is a new table. `earlier` is the history that it has. */
+export function mirrorOf(source: SourceTable, earlier?: HistoryLayout): Mirror {
+  const { schema, name, columns, key, privacy = [], hasHistory } = source;
   const label = relationLabel(source);
-  const shape = JSON.stringify([schema, name, columns.map((column) => [column.name, column.type]), key]);
+  const shape = JSON.stringify([schema, name, columns.map((column) => [column.name, column.type]), key, ...privacy]);
   const names = distinctNames(columns.map((column) => column.name));
   const table = {
     name: `mirror_${createHash('sha256').update(shape).digest('hex').slice(0, 16)}`,
@@ -39,5 +41,6 @@ export function mirrorOf(source: SourceTable): Mirror {
     size: 'rows',
   } as const;
   const visible = columns.map(({ type }, index) => ({ name: names[index] ?? '', type, stored: `c${index}` }));
-  return { source, relation: { schema, name, table, columns: visible } };
+  const history = hasHistory || earlier ? { ...historyOf(source, earlier), isShelved: !hasHistory } : undefined;
+  return { source, relation: { schema, name, table, columns: visible }, history };
 }

@@ -35,7 +35,7 @@ export async function keepEarlierValues(
         select seq as origin, seq as reached from ${options.latest} where ${lacks}
         union all
         select origin, earlier from walk join steps on steps.seq = walk.reached where earlier is not null)
-    select origin as seq, if(is_found, ${decodeSql(mirror, column, 'steps.text')}, t.${column}) as value,
+    select origin as seq, if(is_found, ${decodeSql(mirror, column, 'steps.text')}, t.${column}) as value, steps.text,
       is_found or t.${table.key[0]} is not null as is_known
     from walk join steps on steps.seq = walk.reached and earlier is null
     left join (from ${storedName(table)} where ${!options.isTruncated}) t on ${matchSql(keys('t'), '=', keys('steps'))}`,

@@ -1,6 +1,12 @@
+export type MaskSetting = null | 'pseudonym' | { readonly text: string };
+
 export interface TableOptions {
   /** Columns that identify a row, where the source does not say. */
   readonly key?: readonly string[];
+  readonly history?: boolean;
+  readonly exclude_columns?: readonly string[];
+  /** By column. */
+  readonly mask?: Readonly<Record<string, MaskSetting>>;
 }
 
 export interface SourceSettings {

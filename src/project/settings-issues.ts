@@ -12,6 +12,7 @@ export interface Complaint {
 
 const SHAPES: Readonly<Record<string, { name: string; hint: string }>> = {
   string: { name: 'text', hint: 'Write one value, in quotes if YAML would read it as something else.' },
+  boolean: { name: 'true or false', hint: 'Write it without quotes.' },
   array: { name: 'a list', hint: 'Write it in brackets, as in [first, second].' },
   object: { name: 'a map', hint: 'Write "key: value" lines under it, indented with spaces.' },
 };
@@ -25,6 +26,11 @@ export function explainIssues(issues: readonly z.core.$ZodIssue[], settings: unk
   const { value, schema } = descend(settings, path);
   const subject = path.length > 0 ? path.map(showKey).join('.') : 'The file';
 
+  if (path[4] === 'mask' && path.length > 5) {
+    const column = path.slice(0, 6);
+    const hint = 'Write null, pseudonym or { text: hidden }.';
+    return { path: column, message: `${column.map(showKey).join('.')} is not a known mask`, hint };
+  }
   if (issue.code === 'unrecognized_keys') {
     const [key = ''] = issue.keys;
     const known = Object.keys(schema?.properties ?? {});

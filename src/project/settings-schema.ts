@@ -2,8 +2,13 @@ import { z } from 'zod';
 
 const text = z.string().min(1);
 
+const mask = z.union([z.null(), z.literal('pseudonym'), z.strictObject({ text: z.string() })]);
+
 const tableOptions = z.strictObject({
   key: z.array(text).min(1).optional().describe('Columns that identify a row, where the source does not say.'),
+  history: z.boolean().optional().describe('Keeps every committed version of each row, in TABLE_history.'),
+  exclude_columns: z.array(text).optional().describe('Columns that are never stored.'),
+  mask: z.record(z.string(), mask).optional().describe('By column: null, pseudonym or { text: hidden }.'),
 });
 
 const selection = {

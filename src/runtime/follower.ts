@@ -1,10 +1,12 @@
 import pRetry from 'p-retry';
-import { Inbox } from '../mirror/inbox.ts';
+import { Inbox, type InboxOptions } from '../mirror/inbox.ts';
 import { type Mirror, mirrorOf } from '../mirror/mirror.ts';
 import { SnapshotNeeded, type Source } from '../sources/source.ts';
 import { relationLabel } from '../sql/table.ts';
 import { describeProblem, FreshetError, type Problem, present, toProblem } from '../support/errors.ts';
 import type { Reporter } from '../support/reporter.ts';
+import { findHistory } from './tick-history.ts';
+import { holdsValuesToHide } from './tick-mirrors.ts';
 import type { StoreState } from './ticker.ts';
 import type { SourceStatus } from './warehouse.ts';
 
@@ -92,27 +94,54 @@ export class Follower {
   }
 
   async #follow(): Promise<void> {
-    const { source, state, wake, onFollow } = this.#options;
+    const { source, state, reporter, onFollow } = this.#options;
     const { signal } = this.#abort;
     const tables = await source.describe();
-    const mirrors = tables.map(mirrorOf);
+    const mirrors = tables.map((table) =>
+      mirrorOf(table, findHistory(state.catalog.entries, relationLabel(table))?.[1].history.layout),
+    );
     refuseCollisions(mirrors);
     if (this.#needsSnapshot || !this.#isStored(mirrors)) {
       this.phase = 'copying';
-      await this.#fill(new Inbox(mirrors, 'snapshot', wake), async (inbox) =>
+      if (holdsValuesToHide(state.catalog.entries, mirrors)) {
+        reporter.info(
+          `Source ${this.name} is copied again under its new masks. The old values' bytes are erased when Freshet next stops.`,
+        );
+      }
+      await this.#fill(this.#inboxFor(mirrors, 'snapshot'), async (inbox) =>
         inbox.commit(await source.snapshot(tables, inbox, signal)),
+      );
+    } else if (!mirrors.every((mirror) => this.#hasHistoryStored(mirror))) {
+      await this.#fill(this.#inboxFor(mirrors, 'description'), async (inbox) =>
+        inbox.commit(present(state.catalog.positions[this.name], 'the position')),
       );
     }
     signal.throwIfAborted();
     onFollow(mirrors);
     const from = present(state.catalog.positions[this.name], 'the position');
     if (this.phase !== 'retrying') this.phase = 'following';
-    await this.#fill(new Inbox(mirrors, 'changes', wake), (inbox) => source.follow(tables, from, inbox, signal));
+    await this.#fill(this.#inboxFor(mirrors, 'changes'), (inbox) => source.follow(tables, from, inbox, signal));
+  }
+
+  #inboxFor(mirrors: readonly Mirror[], kind: InboxOptions['kind']): Inbox {
+    const { source, state, wake } = this.#options;
+    const replayEnds = new Map<Mirror, string>();
+    for (const mirror of mirrors) {
+      const gap = mirror.history && state.catalog.entries.get(mirror.history.relation.table.label)?.history?.gap;
+      if (gap?.replayEnd !== undefined && !gap.isReplayed) replayEnds.set(mirror, gap.replayEnd);
+    }
+    return new Inbox(mirrors, { kind, replays: source.replays === true, replayEnds, wake });
+  }
+
+  #hasHistoryStored({ history }: Mirror): boolean {
+    if (!history) return true;
+    const [, entry] = findHistory(this.#options.state.catalog.entries, history.layout.of) ?? [];
+    return entry?.tables[0] === history.relation.table.name && history.isShelved === !entry.relation;
   }
 
   #isStored(mirrors: readonly Mirror[]): boolean {
     const { entries, positions } = this.#options.state.catalog;
-    const stored = [...entries.values()].filter(({ source }) => source === this.name);
+    const stored = [...entries.values()].filter(({ source, history }) => source === this.name && !history);
     const isSame = ({ relation, source }: Mirror): boolean => {
       const entry = entries.get(relationLabel(relation));
       return (

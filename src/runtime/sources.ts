@@ -1,10 +1,20 @@
 import type { Project } from '../project/project.ts';
 import type { Source, SourceContext } from '../sources/source.ts';
+import { withTableOptions } from '../sources/table-options.ts';
 import { scratchQuery } from '../store/engine.ts';
 import { present } from '../support/errors.ts';
 import type { Reporter } from '../support/reporter.ts';
 
 /** Each connector, with its client library, is loaded only when a project uses it. */
+async function connect(settings: Project['sources'][string], context: SourceContext): Promise<Source> {
+  switch (settings.type) {
+    case 'postgres':
+      return (await import('../sources/postgres/index.ts')).createPostgresSource(settings, context);
+    case 'changes':
+      return (await import('../sources/changes/index.ts')).createChangesSource(settings, context);
+  }
+}
+
 export async function createSource(
   project: Project,
   name: string,
@@ -20,10 +30,5 @@ export async function createSource(
     reporter,
     scratchQuery: (sql) => scratchQuery(project, sql),
   };
-  switch (settings.type) {
-    case 'postgres':
-      return (await import('../sources/postgres/index.ts')).createPostgresSource(settings, context);
-    case 'changes':
-      return (await import('../sources/changes/index.ts')).createChangesSource(settings, context);
-  }
+  return withTableOptions(await connect(settings, context), { name, settings, pseudonymKey: project.pseudonymKey });
 }

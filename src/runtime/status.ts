@@ -36,7 +36,7 @@ export function describeStatus(
       };
     }),
     tables: [...catalog.entries]
-      .flatMap(([name, { source }]) => (source === undefined ? [] : [name]))
+      .flatMap(([name, entry]) => (entry.source !== undefined && entry.relation ? [name] : []))
       .sort()
       .map(relation),
     models: project.models.map(({ name, layer }) => ({

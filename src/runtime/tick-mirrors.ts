@@ -1,14 +1,17 @@
-import { applyEvents, loadRows, refuseRepeatedKeys } from '../mirror/apply.ts';
+import { applyEvents, loadFault, loadRows, refuseRepeatedKeys } from '../mirror/apply.ts';
 import { heldEvents, heldName, holdEvents } from '../mirror/held.ts';
+import { hidesMore } from '../mirror/history/layout.ts';
 import type { Batch } from '../mirror/inbox.ts';
-import type { Mirror } from '../mirror/mirror.ts';
+import { keepsHistory, type Mirror } from '../mirror/mirror.ts';
 import { createTableSql, relationLabel } from '../sql/table.ts';
+import { requestErasure } from '../store/erasure.ts';
 import { plainMessage } from '../store/failing-row.ts';
 import type { Entry } from './catalog.ts';
 import type { Tick } from './tick.ts';
+import { describeHistory, retire, tickHistory } from './tick-history.ts';
 
-function currentEntry(source: string, { relation }: Mirror): Entry {
-  return { source, relation, tables: [relation.table.name] };
+function currentEntry(source: string, { relation, source: { privacy } }: Mirror): Entry {
+  return { source, relation, tables: [relation.table.name], privacy };
 }
 
 /** A paused table keeps the rows that it had, unless its shape has changed too. */
@@ -22,7 +25,7 @@ async function hold(tick: Tick, source: string, mirror: Mirror, batch: Batch | u
   const label = relationLabel(mirror.relation);
   const { table } = mirror.relation;
   await ensureTable(tick, label, mirror);
-  await holdEvents(tick.session, mirror, batch?.events.get(mirror), batch?.isSnapshot === true);
+  await holdEvents(tick.session, mirror, batch?.events.get(mirror), batch?.isCopy === true);
   const failure = tick.start.failures.get(label);
   const problem = failure ? { message: plainMessage(failure) } : tick.entries.get(label)?.halt?.problem;
   const halt = { cause: 'rows', state: 'paused', problem, positions: tick.positionsOf(label) } as const;
@@ -45,7 +48,8 @@ async function copy(tick: Tick, source: string, mirror: Mirror, batch: Batch): P
   const text = file ? `(${file.select})` : `(select ${names.map(() => 'null::varchar').join(', ')} where false)`;
   await tick.as(label, async () => {
     const rows = batch.events.get(mirror)?.from ?? `${text} t(${names.join(', ')})`;
-    tick.record(label, table, await loadRows(tick.session, mirror, rows, tick.rowCount(table)));
+    const loading = loadRows(tick.session, mirror, rows, tick.rowCount(table));
+    tick.record(label, table, await loading.catch((error) => Promise.reject(file ? loadFault(mirror, error) : error)));
     if (file) await refuseRepeatedKeys(tick.session, mirror);
   });
   await tick.save(label, currentEntry(source, mirror));
@@ -61,11 +65,27 @@ async function follow(tick: Tick, source: string, mirror: Mirror, batch: Batch |
   const arrived = batch?.events.get(mirror);
   if (hasFailed || (isHolding && arrived)) await hold(tick, source, mirror, batch);
   const events = resumes ? await heldEvents(session, mirror) : arrived;
-  if (!events || hasFailed || (isHolding && !resumes)) return;
+  const isPaused = hasFailed || (isHolding && !resumes) || mirror.source.problem !== undefined;
+  if (mirror.history) await tickHistory(tick, mirror, batch, isPaused ? 'paused' : events);
+  if (!events || isPaused) return;
   await tick.as(label, async () =>
     tick.record(label, table, await applyEvents(session, mirror, events, tick.columnsRead(table))),
   );
   if (resumes) await tick.save(label, currentEntry(source, mirror));
+}
+
+/** Whether the store holds values of these tables that are now to be hidden. */
+export function holdsValuesToHide(entries: ReadonlyMap<string, Entry>, mirrors: readonly Mirror[]): boolean {
+  const wanted = new Map(mirrors.map(({ relation, source }) => [relationLabel(relation), source.privacy ?? []]));
+  return [...entries].some(([label, { history, privacy = [] }]) =>
+    hidesMore(wanted.get(history?.layout.of ?? label) ?? [], history?.layout.privacy ?? privacy),
+  );
+}
+
+/** Such values may be in any model, even one that can no longer be built, and in the file's free blocks. */
+async function eraseDerivedValues(tick: Tick): Promise<void> {
+  for (const [label, { source }] of [...tick.entries]) if (source === undefined) await tick.save(label, undefined);
+  await requestErasure(tick.session);
 }
 
 /** Brings one source's tables to the end of its batch, if it has one. */
@@ -79,8 +99,16 @@ export async function tickMirrors(
     for (const mirror of mirrors) await follow(tick, source, mirror, batch);
     return;
   }
-  const labels = mirrors.map(({ relation }) => relationLabel(relation));
-  for (const [label, entry] of [...tick.entries])
-    if (entry.source === source && !labels.includes(label)) await tick.save(label, undefined);
-  for (const mirror of mirrors) await copy(tick, source, mirror, batch);
+  if (holdsValuesToHide(tick.entries, mirrors)) await eraseDerivedValues(tick);
+  const tables = mirrors.map(({ relation }) => relationLabel(relation));
+  const histories = mirrors.filter(keepsHistory).map(({ relation }) => relationLabel(relation));
+  for (const [label, entry] of [...tick.entries]) {
+    const isWanted = entry.history ? histories.includes(entry.history.layout.of) : tables.includes(label);
+    if (entry.source === source && !isWanted) await retire(tick, label);
+  }
+  for (const mirror of mirrors) {
+    if (batch.isCopy) await copy(tick, source, mirror, batch);
+    await describeHistory(tick, source, mirror, batch);
+    await tickHistory(tick, mirror, batch, tick.entries.get(mirror.relation.table.label)?.halt && 'paused');
+  }
 }

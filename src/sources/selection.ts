@@ -11,10 +11,18 @@ export function isSelected(settings: SourceSettings, schema: string, table: stri
   return (settings.tables?.some(matches) ?? true) && !settings.exclude?.some(matches);
 }
 
-/** A table's options. Those under `schema.table` win over those under `table`. */
+/** A table's options. Those under `schema.table` win over those under `table`, but never uncover a column. */
 export function optionsFor({ options }: SourceSettings, schema: string, table: string): TableOptions {
   const under = (name: string): TableOptions | undefined => (Object.hasOwn(options, name) ? options[name] : undefined);
-  return { ...under(table), ...under(`${schema}.${table}`) };
+  const [general, own] = [under(table), under(`${schema}.${table}`)];
+  if (!general || !own || hiddenColumns(general).length === 0) return { ...general, ...own };
+  const excluded = [...(general.exclude_columns ?? []), ...(own.exclude_columns ?? [])];
+  return { ...general, ...own, exclude_columns: excluded, mask: { ...general.mask, ...own.mask } };
+}
+
+/** The columns whose values must be neither stored nor shown. */
+export function hiddenColumns({ exclude_columns: excluded = [], mask = {} }: TableOptions): string[] {
+  return [...excluded, ...Object.keys(mask)];
 }
 
 /** The warehouse schema that holds the tables of a source's `schema`. */
@@ -25,6 +33,11 @@ export function warehouseSchema(sourceName: string, schema: string): string {
     place: `source ${sourceName}`,
     hint: `Rename the source in freshet.yaml, or exclude ${schema}.*.`,
   });
+}
+
+/** The reverse of `warehouseSchema`. */
+export function sourceSchema(sourceName: string, schema: string): string {
+  return schema === sourceName ? 'public' : schema.slice(sourceName.length + 1);
 }
 
 function globExpression(pattern: string): RegExp {

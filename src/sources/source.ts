@@ -4,12 +4,21 @@ import type { Reporter } from '../support/reporter.ts';
 /** A point between two of a source's transactions. Only that source reads it; users see it in `status`. */
 export type Position = string;
 
+export interface ColumnMask {
+  /** Differs whenever the masked values would. Holds no secret. */
+  readonly id: string;
+  /** DuckDB SQL that masks a value's `text`. It may hold a secret. */
+  readonly sql: (text: string) => string;
+}
+
 export interface SourceColumn {
   readonly name: string;
   /** The DuckDB type that it is stored as. */
   readonly type: string;
   /** DuckDB SQL that turns the column's `text` into its type, where a plain cast is not right. Must fail, not round. */
   readonly decode?: (text: string) => string;
+  /** Set by `withTableOptions`, on a column whose values it has replaced. */
+  readonly mask?: ColumnMask;
 }
 
 export interface SourceTable {
@@ -21,6 +30,9 @@ export interface SourceTable {
   readonly key: readonly string[];
   /** Set when the table cannot be followed. It is paused and gets no events; the other tables run. */
   readonly problem?: Problem;
+  readonly hasHistory?: boolean;
+  /** Set by `withTableOptions`: one rule for each column that it excludes or masks. */
+  readonly privacy?: readonly string[];
 }
 
 /** Takes one table's events. A call that starts an event leaves every column NULL until it is set. */
@@ -44,9 +56,13 @@ export interface TableWriter {
 export interface ChangeWriter {
   /** `table` is one of those that were passed along with this writer. */
   table(table: SourceTable): TableWriter;
-  /** Gives the commit time of the events that follow, in microseconds since 1970. Left out, it is their arrival. */
-  begin(committedAt: number): void;
-  /** Ends a transaction. With no events it only advances the position. */
+  /**
+   * Starts a transaction, with its commit time in microseconds since 1970. Left out, that is its arrival. Transactions
+   * may share a `commit`, but each that touches a table with history needs its own `begin`. `isCopy` says that the
+   * events list rows as they stand, and are not changes.
+   */
+  begin(committedAt: number | undefined, isCopy?: boolean): void;
+  /** Ends one or more transactions. With no events it only advances the position. */
   commit(position: Position): void;
   /**
    * Resolves when there is room for more. Await it between events, even inside a transaction, after every 64 kB or
@@ -55,6 +71,12 @@ export interface ChangeWriter {
   room(): Promise<void>;
   /** Says that everything the source had committed when `follow` was called has been passed to `commit`. */
   caughtUp(): void;
+  /** For a source that `replays`: the positions up to which some history already has its events. */
+  readonly replay?: {
+    readonly ends: readonly Position[];
+    /** Call it between the last event before `end` and the first after it. */
+    passed(end: Position): void;
+  };
 }
 
 /** Takes the first copy of a source's tables, which replaces whatever they held. Keys must not repeat. */
@@ -88,6 +110,8 @@ export class SnapshotNeeded extends Error {
  * shown by `status` while `run` keeps trying. Whole transactions that were written before an error are still applied.
  */
 export interface Source {
+  /** Its snapshot is not the present but a fixed start, after which `follow` gives the same transactions again. */
+  readonly replays?: boolean;
   /** Tests the connection, rights and tables, changing nothing. */
   check(): Promise<Finding[]>;
   /** Lists the tables, changing nothing. */

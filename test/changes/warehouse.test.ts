@@ -72,9 +72,21 @@ test('a value that does not fit pauses its table alone, until the row is correct
   expect(await rows('from shop.prices')).toEqual([{ id: 7, amount: '1.24' }]);
 });
 
+test('a number too small for a double is not taken for the integer 0', async () => {
+  const { warehouse, apply, rows } = await projectOf({
+    'schema.sql': 'create table items (id int primary key, n int)',
+  });
+  const withN = (id, n) => event('c', null, { id, n: 'N' }).replace('"N"', n);
+  await apply(withN(0, '0'), withN(1, '0e-400'), withN(2, '-0'));
+  expect((await rows('select n from shop.items')).map(({ n }) => n)).toEqual([0, 0, 0]);
+  await apply(withN(3, '1e-400'));
+  expect((await warehouse.status()).tables[0].problem.message).toMatch(/1e-400.*not a whole number/);
+});
+
 test.each([
+  ['id,name\n1e-400,a\n', /"id".*1e-400/],
   ['id,name\n1.5,a\n', /"id".*1\.5/],
-  ['id,name\nseven,a\n', /seven/],
+  ['id,name\nseven,a\n', /column "id".*seven/],
   ['id,name\n1,a\n1,b\n', /More than one row/],
 ])('the snapshot %j is refused by name, and loads once corrected', async (csv, message) => {
   const { dir, apply, rows } = await projectOf({ 'base/items.csv': csv });

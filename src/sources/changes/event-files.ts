@@ -13,7 +13,8 @@ export interface EventFile {
   readonly changedAt: number;
 }
 
-export const START_OVER = 'To read everything again from the start instead, delete the .freshet folder.';
+export const START_OVER =
+  'To read everything again from the start instead, delete the .freshet folder, and with it any table history.';
 
 /** The file, or the folder of files, that a source's `path` names. */
 export class EventFiles {

@@ -7,6 +7,7 @@ import type { ChangeWriter, Position } from '../source.ts';
 import { type EventFile, type EventFiles, NO_FILES, START_OVER, withFile } from './event-files.ts';
 import { type Block, lineNumberAt, readBlock } from './lines.ts';
 import { type Cursor, formatPosition, parsePosition } from './position.ts';
+import { ReplayEnds } from './replay.ts';
 import { Transactions } from './transactions.ts';
 
 export interface ReaderParts {
@@ -27,11 +28,13 @@ export class EventReader {
   #cursor: Cursor;
   readonly #parts: ReaderParts;
   readonly #transactions: Transactions;
+  readonly replayEnds: ReplayEnds;
 
   constructor(from: Position, parts: ReaderParts) {
     this.#cursor = parsePosition(from);
     this.#parts = parts;
     this.#transactions = new Transactions(parts.into);
+    this.replayEnds = new ReplayEnds(parts.into);
   }
 
   get file(): string {
@@ -99,7 +102,8 @@ export class EventReader {
     if (block.checksumAt(0) !== this.#cursor.checksum) throw this.#changed('has been replaced or edited');
     this.#fragment = block.isWhole ? '' : block.bytes.toString();
     if (block.isWhole) {
-      this.#decodeLines(block);
+      this.replayEnds.reached(this.#cursor);
+      this.#decodeLines(this.replayEnds.cut(block, this.#cursor));
       this.blocksRead++;
     } else if (this.#transactions.awaiting === 'other id' && typeof this.#transactions.id === 'number') {
       const next = transactionOfFragment(this.#fragment);

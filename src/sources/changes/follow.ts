@@ -12,6 +12,7 @@ export async function followFiles(from: Position, parts: ReaderParts): Promise<v
   const watcher = new Watcher(files, signal);
   try {
     await reader.readAll();
+    if (!signal.aborted) reader.replayEnds.reached();
     // Only here does the file's own time count, since its clock may be another machine's.
     const age = Math.max(0, Date.now() - (files.stat(reader.file)?.modifiedAt ?? 0));
     let grewAt = performance.now() - age;

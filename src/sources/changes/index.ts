@@ -15,6 +15,7 @@ export function createChangesSource(settings: ChangesSettings, context: SourceCo
   const tables = (): Tables => present(described, "the source's description");
 
   return {
+    replays: true,
     check: () => checkChanges(settings, context),
 
     async describe(): Promise<SourceTable[]> {

@@ -4,7 +4,7 @@ import { readTextFile } from '../../project/text-file.ts';
 import { FreshetError, type Problem, present, toProblem } from '../../support/errors.ts';
 import { type ColumnType, columnType } from '../events/column-type.ts';
 import type { EventTable } from '../events/event.ts';
-import { optionsFor, warehouseSchema } from '../selection.ts';
+import { hiddenColumns, optionsFor, warehouseSchema } from '../selection.ts';
 import type { SourceContext } from '../source.ts';
 import { type Script, schemaScript } from './schema-script.ts';
 import { tokenizeStatements } from './sql-tokens.ts';
@@ -66,17 +66,20 @@ async function lineOfFault(script: Script, fault: string, context: SourceContext
 /** A declared table as the warehouse will hold it. */
 export function toEventTable(declared: DeclaredTable, settings: ChangesSettings, sourceName: string): EventTable {
   const { schema, name } = declared;
+  const options = optionsFor(settings, schema, name);
+  const text = present(columnType('VARCHAR'), 'the text type');
   let problem: Problem | undefined;
   const types = declared.columns.map((column): ColumnType => {
     const type = columnType(column.type, column.size === null ? undefined : Number(column.size));
     if (type) return type;
+    if (options.exclude_columns?.includes(column.name)) return text;
     const message = `The column ${name}.${column.name} has the type ${column.type}, which events cannot fill`;
     problem ??= { message, place: settings.schema, hint: 'Declare it as json or text.' };
-    return present(columnType('VARCHAR'), 'the text type');
+    return text;
   });
 
   const names = declared.columns.map((column) => column.name);
-  const key = (optionsFor(settings, schema, name).key ?? declared.key).flatMap((wanted) => {
+  const key = (options.key ?? declared.key).flatMap((wanted) => {
     const column = names.find((candidate) => candidate.toLowerCase() === wanted.toLowerCase());
     if (column !== undefined) return column;
     const hint = suggest(wanted, names, `Its columns are ${names.join(', ')}.`);
@@ -85,6 +88,17 @@ export function toEventTable(declared: DeclaredTable, settings: ChangesSettings,
   });
 
   const columns = types.map(({ sql }, index) => ({ name: present(names[index], 'a name'), type: sql }));
-  const table = { schema: warehouseSchema(sourceName, schema), name, columns, key: [...new Set(key)] };
-  return { schema, types, table: problem ? { ...table, problem } : table };
+  const table = {
+    schema: warehouseSchema(sourceName, schema),
+    name,
+    columns,
+    key: [...new Set(key)],
+    hasHistory: options.history,
+  };
+  const isPseudonym = (column: string): boolean =>
+    options.mask?.[column] === 'pseudonym' && !options.exclude_columns?.includes(column);
+  const hidden = new Map(
+    hiddenColumns(options).map((column) => [column, isPseudonym(column) ? 'pseudonym' : 'unread'] as const),
+  );
+  return { schema, types, hidden, table: problem ? { ...table, problem } : table };
 }

@@ -18,22 +18,26 @@ export interface FileContents {
 }
 
 /** A SELECT of the table's columns as text, which fails on any value that the cast to its type would alter. */
-export function snapshotSelect({ table, types }: EventTable, file: FileContents, reporter: Reporter): string {
+export function snapshotSelect({ table, types, hidden }: EventTable, file: FileContents, reporter: Reporter): string {
   const unused = new Set(file.columns);
   const expressions = table.columns.map(({ name }, index) => {
     const found = file.columns.find((column) => column.name.trim().toLowerCase() === name.toLowerCase());
     if (!found) {
       const header = file.columns.map((column) => column.name).join(', ');
-      throw new FreshetError(`There is no column "${name}" among: ${header.slice(0, 300)}`, {
+      // In a file with no header, these are a row's values.
+      const among = hidden.size > 0 ? '' : ` among: ${header.slice(0, 300)}`;
+      throw new FreshetError(`There is no column "${name}"${among}`, {
         place: file.format === 'csv' ? `${file.place}:1` : file.place,
         hint: `The file needs every column of ${table.name}, by name. In CSV, the first line names them.`,
       });
     }
     unused.delete(found);
     const type = present(types[index], "a column's type");
+    if (hidden.get(name) === 'unread')
+      return `if(file.${quoteName(found.name)} is null, null, '') as ${quoteName(name)}`;
     const text = file.format === 'csv' ? csvText(found, type) : parquetText(found, type);
     const where = `column ${quoteName(name)}`;
-    const value = checked(text, type, where);
+    const value = hidden.has(name) ? text : checked(text, type, where);
     const required = `coalesce(${value}, error(${quoteText(`${where} is part of the key, and a row has no value in it`)}))`;
     return `${table.key.includes(name) ? required : value} as ${quoteName(name)}`;
   });

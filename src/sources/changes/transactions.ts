@@ -14,6 +14,10 @@ export class Transactions {
   /** How many of the held events belong to finished transactions. */
   #finished = 0;
   #previous: RowChange | undefined;
+  /** Of the held events, each transaction's first in a table with history. Only history tells transactions apart. */
+  readonly #starts = new Set<Event>();
+  #hasStart = false;
+  #isCopy: boolean | undefined;
 
   constructor(into: ChangeWriter) {
     this.#into = into;
@@ -39,6 +43,7 @@ export class Transactions {
     if (event.kind === 'begin') this.#awaiting = 'end';
     if (event.kind === 'change') {
       this.#held.push(event);
+      if (event.change?.table.hasHistory) this.#noteStart(event);
       this.#id = event.transaction;
       if (event.transaction !== undefined) this.#awaiting ??= 'other id';
     }
@@ -46,9 +51,15 @@ export class Transactions {
     return endsPrevious ? 'before' : undefined;
   }
 
+  #noteStart(event: Event & { kind: 'change' }): void {
+    if (!this.#hasStart || event.isCopy !== this.#isCopy) this.#starts.add(event);
+    [this.#hasStart, this.#isCopy] = [true, event.isCopy];
+  }
+
   /** Ends the transaction in progress. */
   finish(): 'after' {
     this.#awaiting = undefined;
+    this.#hasStart = false;
     this.#finished = this.#held.length;
     return 'after';
   }
@@ -66,10 +77,12 @@ export class Transactions {
   }
 
   #write(events: readonly (Event & { kind: 'change' })[]): void {
-    for (const { change, committedAt } of events) {
+    for (const event of events) {
+      const { change, committedAt } = event;
       if (!change) continue;
-      // Transactions that share a commit are as old as the first of them.
-      if (committedAt !== undefined && !this.#previous) this.#into.begin(committedAt);
+      if (change.table.hasHistory && this.#starts.delete(event)) this.#into.begin(committedAt, event.isCopy);
+      // Transactions that share a commit lag as much as the first of them.
+      else if (committedAt !== undefined && !this.#previous) this.#into.begin(committedAt);
       writeChange(change, this.#previous, this.#into.table(change.table));
       this.#previous = change;
     }

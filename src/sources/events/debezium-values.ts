@@ -168,7 +168,7 @@ export class ValueReader {
     // Debezium always names its connector. What other programs write as digits or a word is not base64.
     if (this.connector === undefined) return !isNumber && !/^([A-Z]?[a-z]+|[A-Z]+)$/.test(text);
     if (!isNumber) return true;
-    throw new FreshetError(`The decimal "${text}" can be read as digits or as base64`, {
+    throw new FreshetError('A decimal in this event can be read as digits or as base64', {
       hint: 'In freshet.yaml, give the source "decimals: string" if its decimal.handling.mode is string, else "decimals: base64".',
     });
   }

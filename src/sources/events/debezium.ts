@@ -67,6 +67,7 @@ export class DebeziumDecoder {
       kind: 'change',
       transaction: transactionOf(envelope),
       committedAt: commitTimeOf(envelope),
+      isCopy: envelope.op === 'r',
       change: reader ? this.#change(operation, envelope, reader) : undefined,
     };
   }
@@ -166,6 +167,8 @@ function transactionOf({ source, transaction }: Envelope): string | number | und
 }
 
 function commitTimeOf({ source, ts_ms: capturedAt }: Envelope): number | undefined {
+  const microseconds = source?.ts_us;
+  if (typeof microseconds === 'number' && microseconds > 0) return microseconds;
   const milliseconds = source?.ts_ms || capturedAt;
   return typeof milliseconds === 'number' && milliseconds > 0 ? Math.round(milliseconds * 1000) : undefined;
 }

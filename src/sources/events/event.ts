@@ -8,6 +8,8 @@ export interface EventTable {
   readonly table: SourceTable;
   /** One for each of the table's columns. */
   readonly types: readonly ColumnType[];
+  /** Columns whose values no message may quote. Of those that are `unread`, it only matters whether they are NULL. */
+  readonly hidden: ReadonlyMap<string, 'pseudonym' | 'unread'>;
 }
 
 export const UNCHANGED: unique symbol = Symbol('unchanged');
@@ -31,6 +33,8 @@ export type Event =
       readonly transaction: string | number | undefined;
       /** In microseconds since 1970. */
       readonly committedAt: number | undefined;
+      /** The source was copying the row, not following a change. */
+      readonly isCopy?: boolean;
       /** Absent if the table is not followed. */
       readonly change: RowChange | undefined;
     };

@@ -22,6 +22,11 @@ export function hasNegativeExponent(json: string): boolean {
   return /\d[eE]-\d+[\s,}]/.test(json);
 }
 
+/** The same, but only for exponents that can make zero of a number. Cheap enough to ask of every zero. */
+export function hasVanishingNumber(json: string): boolean {
+  return (json.includes('e-') || json.includes('E-')) && /\d[eE]-\d{3,}\s*[,}]/.test(json);
+}
+
 function isDigit(code: number): boolean {
   return code >= 0x30 && code <= 0x39;
 }

@@ -4,7 +4,7 @@ import type { SourceTable } from '../source.ts';
 import type { ColumnType } from './column-type.ts';
 import type { FieldSchema, ValueReader } from './debezium-values.ts';
 import { type EventTable, UNCHANGED, type Values } from './event.ts';
-import { hasNegativeExponent } from './exact-json.ts';
+import { hasNegativeExponent, hasVanishingNumber } from './exact-json.ts';
 import { isToastPlaceholder } from './toast.ts';
 
 export type Image = Readonly<Record<string, unknown>>;
@@ -14,6 +14,7 @@ interface Column {
   readonly index: number;
   readonly type: ColumnType;
   readonly isKey: boolean;
+  readonly isUnread: boolean;
 }
 
 /** Reads the before- and after-images of one table. */
@@ -28,7 +29,7 @@ export class RowReader {
   readonly #values: ValueReader;
   readonly #reporter: Reporter;
 
-  constructor({ table, types }: EventTable, values: ValueReader, reporter: Reporter) {
+  constructor({ table, types, hidden }: EventTable, values: ValueReader, reporter: Reporter) {
     this.table = table;
     this.label = `${table.schema}.${table.name}`;
     this.#columns = table.columns.map(({ name }, index) => ({
@@ -36,6 +37,7 @@ export class RowReader {
       index,
       type: present(types[index], "a column's type"),
       isKey: table.key.includes(name),
+      isUnread: hidden.get(name) === 'unread',
     }));
     this.#keyColumns = this.#columns.filter(({ isKey }) => isKey);
     this.#values = values;
@@ -59,8 +61,11 @@ export class RowReader {
       const value = image[field];
       if (value === null) continue;
       const { index, type } = column;
-      if (type.kind === 'integer' && Number.isSafeInteger(value)) values[index] = `${value}`;
+      // A zero may be what JSON.parse made of 1e-400.
+      if (type.kind === 'integer' && value !== 0 && Number.isSafeInteger(value)) values[index] = `${value}`;
       else if (isToastPlaceholder(value)) values[index] = UNCHANGED;
+      else if (column.isUnread) values[index] = '';
+      else if (value === 0 && type.kind === 'integer' && !hasVanishingNumber(json ?? '')) values[index] = '0';
       else if (json !== undefined && mayBeAltered(value, type, json)) return undefined;
       else values[index] = this.#values.read(value, type, schema && fieldSchema(schema, field, position - 1));
     }
@@ -117,6 +122,7 @@ function mayBeAltered(value: unknown, { kind }: ColumnType, json: string): boole
   if (typeof value !== 'number') return typeof value === 'object';
   if (kind === 'double' || kind === 'float') return value === 0 ? isOddZero(value, json) : !Number.isFinite(value);
   if (kind === 'decimal') return Math.abs(value) > Number.MAX_SAFE_INTEGER || hasNegativeExponent(json);
+  if (value === 0 && hasVanishingNumber(json)) return true;
   // As text, 1.0 and 1 differ.
   return kind === 'text' || kind === 'json' || !Number.isSafeInteger(value);
 }

@@ -1,0 +1,138 @@
+import type { Events } from '../mirror/events.ts';
+import { carriedOverSql } from '../mirror/history/carry-over.ts';
+import type { Gap, History, HistoryState } from '../mirror/history/layout.ts';
+import { decodeEvents, stateSql, stepsSql } from '../mirror/history/steps.ts';
+import { addDifferences, addFirstVersions, addVersions, latestTime } from '../mirror/history/versions.ts';
+import type { Batch } from '../mirror/inbox.ts';
+import type { Mirror } from '../mirror/mirror.ts';
+import { createTableSql } from '../sql/table.ts';
+import { type Change, replaceRows } from '../store/deltas.ts';
+import type { Entry } from './catalog.ts';
+import type { Tick } from './tick.ts';
+
+type HistoryEntry = Entry & { readonly history: HistoryState };
+
+/** A table's history, whether it is in use or shelved. */
+export function findHistory(entries: ReadonlyMap<string, Entry>, of: string): [string, HistoryEntry] | undefined {
+  return [...entries].find((pair): pair is [string, HistoryEntry] => pair[1].history?.layout.of === of);
+}
+
+/** Moves an entry to another label, keeping the tables that it still has. */
+async function relabel(tick: Tick, from: string, to: string, entry: Entry): Promise<void> {
+  const before = tick.entries.get(from);
+  if (before && from !== to) {
+    tick.entries.set(from, { ...before, tables: before.tables.filter((name) => !entry.tables.includes(name)) });
+    await tick.save(from, undefined);
+  }
+  await tick.save(to, entry);
+}
+
+function lastPosition(tick: Tick, label: string, { source = '', history }: HistoryEntry): string | undefined {
+  return history.stoppedAt ?? tick.positionsOf(label)[source];
+}
+
+/** The label is one that no table has, so that the history's own is free. */
+function shelve(tick: Tick, label: string, entry: HistoryEntry): Promise<void> {
+  const history = { ...entry.history, stoppedAt: lastPosition(tick, label, entry) };
+  return relabel(tick, label, `history of ${history.layout.of}`, {
+    source: entry.source,
+    tables: entry.tables,
+    history,
+  });
+}
+
+/** Drops a source's table. A history cannot be had again, so it is shelved: kept, out of sight, until it is wanted. */
+export function retire(tick: Tick, label: string): Promise<void> {
+  const entry = tick.entries.get(label);
+  return entry?.history ? shelve(tick, label, { ...entry, history: entry.history }) : tick.save(label, undefined);
+}
+
+async function gapAfter(tick: Tick, batch: Batch, label: string, entry: HistoryEntry): Promise<Gap | undefined> {
+  const { gap } = entry.history;
+  const isShelved = !entry.relation;
+  if (gap?.at === null || !(batch.isCopy || isShelved)) return gap;
+  if (!batch.replays)
+    return { at: batch.isCopy ? batch.startedAt * 1000 : Date.parse(tick.start.catalog.instant) * 1000 };
+  // Replayed events may be years old, and a version dated today would hold back all that follow it.
+  const at = 1 + (await latestTime(tick.session, entry.tables[0] ?? ''));
+  if (!batch.isCopy) return gap ?? { at };
+  const replayEnd = gap?.replayEnd ?? lastPosition(tick, label, entry);
+  return replayEnd === batch.position ? { at } : { at, replayEnd };
+}
+
+/** Starts, reshapes, shelves or takes up again a table's history, as the table is now described. */
+export async function describeHistory(tick: Tick, source: string, mirror: Mirror, batch: Batch): Promise<void> {
+  if (!mirror.history) return;
+  const { layout, relation } = mirror.history;
+  const { table } = relation;
+  const [label = table.label, earlier] = findHistory(tick.entries, layout.of) ?? [];
+  const gap = earlier ? await gapAfter(tick, batch, label, earlier) : { at: null };
+  const [stored = ''] = earlier?.tables ?? [];
+  if (!earlier) {
+    await tick.session.run(createTableSql(table));
+    tick.record(table.label, table, { added: 0, removed: 0, isReplaced: true });
+  } else if (stored !== table.name) {
+    const select = carriedOverSql(mirror.source, mirror.history, { ...earlier.history, table: stored }, gap?.at ?? 0);
+    tick.record(table.label, table, await replaceRows(tick.session, table, select, 0));
+  }
+  const entry = { source, tables: [table.name], history: { layout, gap } };
+  if (mirror.history.isShelved)
+    await shelve(tick, label, { ...entry, history: { ...entry.history, stoppedAt: earlier?.history.stoppedAt } });
+  else await relabel(tick, label, table.label, { ...entry, relation });
+}
+
+async function write(
+  tick: Tick,
+  mirror: Mirror,
+  history: History,
+  gap: Gap | undefined,
+  events: Events | undefined,
+): Promise<void> {
+  const { session } = tick;
+  const { table } = history.relation;
+  const ledger = { session, mirror, table, read: tick.columnsRead(table) };
+  const decoded = events && (await decodeEvents(ledger, events));
+  const record = (change: Change): void => {
+    // A second change in one tick overwrites the delta of the first.
+    const added = tick.rowCount(table) + change.added - change.removed;
+    tick.record(
+      table.label,
+      table,
+      tick.change(table) && !change.isReplaced ? { added, removed: 0, isReplaced: true } : change,
+    );
+  };
+  let fresh = decoded;
+  if (gap) {
+    const known = events ? Number(await session.value(`select max(seq) from ${events.from} where txn = 0`)) : 0;
+    const state = stateSql(mirror, decoded && `(from ${decoded} where seq <= ${known})`);
+    record(await (gap.at === null ? addFirstVersions(ledger, state) : addDifferences(ledger, state, gap.at)));
+    fresh = decoded && `(from ${decoded} where seq > ${known})`;
+  }
+  if (events && fresh) record(await addVersions(ledger, stepsSql(ledger, fresh, events.mayTruncate), events.mayCopy));
+}
+
+/** Adds the versions that `events` make, before they are applied to the mirror. A history pauses with its table. */
+export async function tickHistory(
+  tick: Tick,
+  mirror: Mirror,
+  batch: Batch | undefined,
+  events: Events | 'paused' | undefined,
+): Promise<void> {
+  const { history } = mirror;
+  if (!history || history.isShelved) return;
+  const { label } = history.relation.table;
+  const { layout } = history;
+  const { halt: _, ...entry } = tick.entries.get(label) ?? { tables: [] };
+  // The source has been described again, and has yet to follow its new tables.
+  if (entry.tables[0] !== history.relation.table.name) return;
+  let gap = entry.history?.gap;
+  if (gap?.replayEnd !== undefined && batch?.replayed.has(gap.replayEnd)) gap = { ...gap, isReplayed: true };
+  const isPaused = events === 'paused';
+  if (!isPaused && (gap?.replayEnd === undefined || gap.isReplayed)) {
+    if (gap || events) await tick.as(layout.of, () => write(tick, mirror, history, gap, events));
+    gap = undefined;
+  }
+  const problem = { message: `It is the history of ${layout.of}, which is paused.` };
+  const halt = { cause: 'input', state: 'paused', problem, positions: tick.positionsOf(label) } as const;
+  await tick.save(label, { ...entry, history: { layout, gap }, ...(isPaused && { halt }) });
+}
