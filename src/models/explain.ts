@@ -39,7 +39,7 @@ function fullTicks({ method, inputs, clock, body }: Stage): { readonly reason: s
   }
   const unlinked = method.kind === 'keyed' ? method.unlinked.filter(({ query }) => sizeOf(query) !== 'fixed') : [];
   const byInput = unlinked.map(({ query }) => ({
-    reason: `a change to ${labelsOf(tablesIn(query)).join(' or ')} recomputes every row, since no equality joins it`,
+    reason: `a change in the values that it takes from ${labelsOf(tablesIn(query)).join(' or ')} recomputes every row, since no equality joins them`,
     isRoutine: !isBounded(sizeOf(query)) && inputs.some(({ size }) => size === 'rows'),
   }));
   const byClock = {

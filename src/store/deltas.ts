@@ -39,7 +39,8 @@ export function matchSql(left: readonly string[], comparison: string, right: rea
 /** Makes the table anew, in key order. `select` gives its columns. */
 export async function replaceRows(session: Session, table: Table, select: string, before: number): Promise<Change> {
   const order = table.key.length > 0 ? ` order by ${table.key.join(', ')}` : '';
-  const added = await session.run(
+  const added = await session.fill(
+    storedName(table),
     `${createTableSql(table)}; insert into ${storedName(table)} select ${columnList(table)} from (${select})${order}`,
   );
   return { added, removed: before, isReplaced: true };

@@ -45,7 +45,14 @@ export class Session {
   /** Keeps a query's rows in a table of this session, and returns how many there are. */
   keep(name: string, select: string): Promise<number> {
     if (this.#isInTransaction) this.#scratch.add(name);
-    return this.run(`create or replace temp table ${name} as ${select}`);
+    return this.fill(name, `create or replace temp table ${name} as ${select}`);
+  }
+
+  /** Runs statements that fill an empty table, and returns its rows. */
+  async fill(table: string, sql: string): Promise<number> {
+    const written = await this.run(sql);
+    // A PIVOT may expand to several statements, and then no count is reported.
+    return written === 0 && /pivot/i.test(sql) ? Number(await this.value(`select count(*) from ${table}`)) : written;
   }
 
   /** Frees the tables that transactions kept. Until then, each is only replaced. */

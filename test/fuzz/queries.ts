@@ -192,6 +192,11 @@ class Writer {
       `select ${this.list({ y: 'q.y' })} from $0 p asof ${this.r.pick(['', 'left'])} join (select x, t, max(y) as y from $1 z group by all) q on p.x = q.x and p.t >= q.t`,
     () =>
       `select ${this.mixed(['p', 'q'])} from $0 p ${this.r.pick(['join', 'left join'])} lateral (from $1 q where q.x = ${this.int('p')} order by ${this.order('q')} limit 2) q on true`,
+    () => `select ${hasTies} ${this.list({ y: 'q.y' })} from $0 p asof join $1 q on p.x = q.x and p.t >= q.t`,
+    () =>
+      `with v as (select now() - interval 1 day as since, 2 as n) select ${this.list({ y: 'case when p.t > since then n end' })} from v, $0 p where p.t > (select since - interval 2 day from v)`,
+    () =>
+      `with v as (select now() as moment) select ${this.list({ y: 'p.t > q.moment' })} from $0 p left join (select * from $1 z, v) q on p.k = q.k`,
     () => `select * from $0 p where ${this.subquery('$1')}`,
     () => `select * from $0 p where ${this.subquery('$1')} ${this.r.pick(['and', 'or'])} ${this.subquery('$2')}`,
     () => `select ${this.list({ y: this.subquery('$1') })} from $0 p`,

@@ -9,6 +9,9 @@ const incremental = {
   full_join: 'select a.id, b.id as b from shop.a full join shop.b on b.a_id = a.id',
   comma_join: 'select a.id, b.n from shop.a, shop.b where b.a_id = a.id and b.n >= a.n',
   asof_join: 'select a.id, b.n from shop.a asof join shop.b on b.a_id = a.id and a.seen >= b.seen',
+  asof_ties: 'select a.id, b.id as b from shop.a asof join shop.b on b.a_id % 100 = a.g and a.seen >= b.seen',
+  by_text: "select g, histogram(n::text), approx_top_k(n, 2), mode(n) from query_table('shop.a') group by g",
+  wide_pivot: `pivot shop.a on n in (${Array.from({ length: 25 }, (_, n) => n)}) using sum(id) group by g`,
   lateral_join: 'select a.id, x.n from shop.a, lateral (select n from shop.b where a_id = a.id order by n limit 2) x',
   not_exists: 'select id from shop.a where not exists (from shop.b where a_id = a.id and b.n > a.n)',
   not_in: 'select id from shop.a where id not in (select a_id from shop.b)',
@@ -146,7 +149,9 @@ test('a PIVOT with no IN list gains and loses columns with the data, and its rea
   };
   const project = await startProject({ schema, models });
   await project.commit(insert('a', { id: 1, g: 1, n: 7 }));
-  await project.commit(insert('a', { id: 2, g: 1, n: 8 }), insert('a', { id: 3, g: 1, n: 7 }));
+  await project.commit(insert('a', { id: 2, g: 1, n: 8 }));
+  await project.commit(insert('a', { id: 3, g: 1, n: 7 }));
+  expect((await project.model('wide')).rows).toBe(1);
   expect((await project.warehouse.query('from wide')).rows).toEqual([{ g: 1, 7: 4, 8: 2 }]);
   await project.restart();
   await project.commit(remove('a', { id: 2 }));

@@ -15,7 +15,7 @@ test('rows enter and leave a window as the clock moves, and only they are recomp
   expect(await project.rows('m')).toEqual([[168, 132.5]]);
   await project.moveClock('2030-01-10T03:30:00Z');
   expect(await project.rows('m')).toEqual([[168, 135.5]]);
-  expect(await project.recomputed('m')).toEqual([3, 1]);
+  expect(await project.recomputed('m')).toEqual([3, 1, 1]);
   expect(await project.unverified()).toEqual([]);
 });
 
@@ -76,4 +76,18 @@ test('a lagged model keeps its own position, with its dependants, until it is du
   await until(async () => (await project.model('after')).state === 'current');
   expect(await project.rows('"after"')).toEqual([[6]]);
   expect((await project.model('slow')).position).not.toEqual(position);
+});
+
+test('a bound that comes from a CTE of parameters is maintained like one written in place', async () => {
+  const params = 'with p as (select now() - interval 1 day as since)';
+  const models = {
+    joined: `${params} select count(*) filter (seen > since), count(*) from shop.t, p`,
+    scalar: `${params} select id from shop.t where seen > (select since from p)`,
+  };
+  const project = await startProject({ schema, models }, { now: '2030-01-03T00:30:00Z' });
+  await project.commit(...hourly(100));
+  await project.moveClock('2030-01-03T02:30:00Z');
+  expect(await project.rows('joined')).toEqual([[73, 100]]);
+  expect([await project.recomputed('joined'), await project.recomputed('scalar')]).toEqual([[2, 1], [0]]);
+  expect(await project.unverified()).toEqual([]);
 });

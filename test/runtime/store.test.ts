@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { loadCatalog } from '../../src/runtime/catalog.ts';
 import { storedName } from '../../src/sql/table.ts';
 import { formatVersion, Store } from '../../src/store/store.ts';
-import { insert, type LiveProject, truncate, update } from '../support/live-project.ts';
+import { insert, type LiveProject, remove, truncate, update } from '../support/live-project.ts';
 import { Random } from '../support/random.ts';
 import { startProject } from '../support/use-project.ts';
 
@@ -133,4 +133,13 @@ test('a transaction larger than the buffer, and one that is still being written,
   while (!counts.has(1201)) counts.add((await project.rows('m'))[0]?.[0]);
   expect([...counts].filter((count) => ![0, 1, 1201].includes(Number(count)))).toEqual([]);
   expect(await project.rows('(select min(length(note)) from shop.t)')).toEqual([[100_000]]);
+});
+
+test('ORDER BY with LIMIT finds the first row after the earlier first was deleted', async () => {
+  const project = await startProject({ schema });
+  await project.commit(insert('t', { id: 7 }), insert('t', { id: 0 }));
+  await project.restart();
+  await project.commit(insert('t', { id: 5 }));
+  await project.commit(remove('t', { id: 7 }));
+  expect(await project.rows('(select id from shop.t order by id desc limit 1)')).toEqual([[5]]);
 });

@@ -1,8 +1,9 @@
+import type { SqlFunction } from '../../functions/function.ts';
 import type { ModelFile } from '../../project/project.ts';
 import { clockMarker } from '../../sql/clock.ts';
 import { idSequence, withoutCasts } from '../../sql/expression.ts';
-import { parseStatement, pureTableFunctions } from '../../sql/parse/statement.ts';
-import { allSyntax, type Syntax } from '../../sql/parse/syntax.ts';
+import { pureTableFunctions } from '../../sql/parse/statement.ts';
+import { allSyntax, type Syntax, textTableFunctions } from '../../sql/parse/syntax.ts';
 import { printQuery } from '../../sql/print.ts';
 import { allNodesOf, type Projected, type Query, type QueryOf, Unsupported } from '../../sql/query.ts';
 import { normalise } from '../../sql/rewrites/normalise.ts';
@@ -29,6 +30,8 @@ export interface ModelSource extends Learned {
   readonly sql: string;
   readonly syntax: Syntax | undefined;
   readonly inputs: readonly Relation[];
+  /** The macros that it calls, directly or not. */
+  readonly functions: readonly SqlFunction[];
   /** Whatever else decides its rows, such as the time zone. */
   readonly salt: string;
 }
@@ -36,11 +39,20 @@ export interface ModelSource extends Learned {
 const clockWords =
   /\b(now|today|ago|age|current_(date|time|timestamp|localtime|localtimestamp)|local(time|timestamp)|get_current_time(stamp)?|transaction_timestamp)\b/i;
 
+function namesClock({ sql, functions }: ModelSource): boolean {
+  return clockWords.test(sql) || functions.some(({ bodies, definition }) => bodies && clockWords.test(definition));
+}
+
 function volatilityOf(syntax: readonly Syntax[], binder: Binder): string | undefined {
   for (const node of syntax.flatMap((root) => allSyntax(root))) {
     if (node.sample) return 'it takes a sample';
-    if (binder.volatileNames.has(node.function_name)) return `${node.function_name}() gives another value each time`;
-    if (node.type === 'TABLE_FUNCTION' && !pureTableFunctions.includes(node.function.function_name)) {
+    if (binder.volatileNames.has(node.function_name) || node.function_name === 'reservoir_quantile')
+      return `${node.function_name}() gives another value each time`;
+    if (node.type === 'TABLE_FUNCTION' && binder.macroNames.has(node.function.function_name)) continue;
+    if (
+      node.type === 'TABLE_FUNCTION' &&
+      ![...pureTableFunctions, ...textTableFunctions].includes(node.function.function_name)
+    ) {
       return `${node.function.function_name}() reads from outside the warehouse`;
     }
   }
@@ -112,13 +124,7 @@ async function stagedPlan(
 ): Promise<ModelPlan> {
   const { file, sql, salt } = source;
   const newId = idSequence();
-  const relation = (schema: string, name: string): Relation | undefined =>
-    binder.relations.find((it) => it.schema === schema && it.name === name);
-  const parsed = parseStatement(bound, {
-    newId,
-    relation,
-    aggregateNames: binder.aggregateNames,
-  });
+  const parsed = binder.parse(bound, newId);
   const { query, columns } = normalise(parsed, newId);
   const labels = new Map(columns.map((id, index) => [id, `${file.name}.${fields[index]?.name}`]));
   const list = new StageList({ model: file.name, salt, binder: binder.session, newId, labels });
@@ -156,7 +162,7 @@ async function openPivotPlan(source: ModelSource, binder: Binder): Promise<Model
     return [{ name: 'none', type: 'BOOLEAN' }];
   });
   const reason = 'its PIVOT takes its columns from the data; list the values with IN (...) to make it incremental';
-  return { ...wholePlan(source, source.fields ?? fields, reason, clockWords.test(source.sql)), hasOpenColumns: true };
+  return { ...wholePlan(source, source.fields ?? fields, reason, namesClock(source)), hasOpenColumns: true };
 }
 
 /** Plans any SELECT that binds: as stages where it can be taken apart, and else whole. */
@@ -164,9 +170,10 @@ export async function compileModel(source: ModelSource, binder: Binder): Promise
   if (!source.syntax) return openPivotPlan(source, binder);
   const fields = await binder.session.describe(`from (${source.sql}\n)`);
   const bound = await binder.bind(source.sql);
-  const readsClock = bound ? JSON.stringify(bound).includes(clockMarker) : clockWords.test(source.sql);
+  const readsClock = bound ? JSON.stringify(bound).includes(clockMarker) : namesClock(source);
   const whole = (reason: string): ModelPlan => wholePlan(source, fields, reason, readsClock);
-  const volatility = volatilityOf([source.syntax, bound ?? []].flat(), binder);
+  const macros = source.functions.flatMap(({ bodies = [] }) => bodies.flatMap((body) => body ?? []));
+  const volatility = volatilityOf([source.syntax, macros, bound ?? []].flat(), binder);
   if (volatility) return { ...whole(volatility), volatility };
   if (source.whyFull) return whole(source.whyFull);
   if (!bound) {

@@ -1,5 +1,14 @@
 import { type ColumnId, column } from '../../sql/expression.ts';
-import { allNodesOf, childrenOf, type Key, neededFrom, nodesOf, type Query, type QueryOf } from '../../sql/query.ts';
+import {
+  allNodesOf,
+  childrenOf,
+  columnsOf,
+  type Key,
+  neededFrom,
+  nodesOf,
+  type Query,
+  type QueryOf,
+} from '../../sql/query.ts';
 import { isUniqueOn } from '../../sql/uniqueness.ts';
 import { type Input, linkedInputs } from '../stage.ts';
 import { clockTriggers } from './clock-triggers.ts';
@@ -15,7 +24,7 @@ function whyUnscoped(grouping: Query): string {
     case 'window':
       return 'a window with no PARTITION BY reads every row; partition it, or aggregate first';
     case 'aggregate':
-      return `with no GROUP BY, ${[...new Set(grouping.calls.map(({ name }) => name))].join(', ')} must read every row; only count, min, max, and sum or avg of integers and decimals add up`;
+      return `with no GROUP BY, only count, min, max, and sum or avg of integers and decimals can do without rereading every row; group it, or cast floats to DECIMAL`;
     case 'recursive':
       return 'a recursive CTE can reach any row; a join for each level avoids it';
     default:
@@ -69,7 +78,11 @@ async function storeJoined(list: StageList, whole: Query, columns: readonly Colu
   const operation = parts.inputs.length > 1 ? `join of ${parts.inputs.length} inputs` : 'projection';
   const size = sizeOf(body);
   // Any of the root's columns make a correct scope. With no key, all that are read make the narrowest.
-  const rootKey: Key = keyOf(root.query) ?? { columns: root.columns, isUnique: false, isNullable: true };
+  const rootKey: Key = keyOf(root.query) ?? {
+    columns: root.columns.length > 0 ? root.columns : columnsOf(root.query),
+    isUnique: false,
+    isNullable: true,
+  };
   const scope = rootKey.columns;
   if (isBounded(size) || scope.length === 0) {
     const reason = isBounded(size) ? 'it reads only a few rows' : 'it reads no column of a table that has no key';

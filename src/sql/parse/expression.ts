@@ -110,7 +110,7 @@ export function parseExpression(node: Syntax, resolve: Resolver): Expression {
       return parseCall(node, resolve);
     case 'COLLATE':
       // The binder spells out the default, binary order.
-      if (node.collation !== 'C') throw new Unsupported('a collation');
+      if (!['C', 'binary'].includes(node.collation)) throw new Unsupported('a collation');
       return parse(node.child);
     case 'LAMBDA':
       return parseLambda(node, resolve);

@@ -123,11 +123,20 @@ export function allSyntax(node: Syntax, found: Syntax[] = []): Syntax[] {
   return found;
 }
 
+/** These take SQL, or tables' names, as text. */
+export const textTableFunctions: readonly string[] = ['query', 'query_table'];
+
 /** The paths of the tables that a statement names, leaving out its own CTEs. */
 export function tablesNamed(node: Syntax, outerCtes: readonly string[] = []): (readonly string[])[] {
   if (node.type === 'BASE_TABLE') {
     const { path } = node.qualified_name;
     return path.length === 1 && outerCtes.includes(path.join().toLowerCase()) ? [] : [path];
+  }
+  if (node.type === 'TABLE_FUNCTION' && textTableFunctions.includes(node.function.function_name)) {
+    const words = allSyntax(node).flatMap(
+      ({ literal }) => literal?.text.replaceAll('"', '').match(/[\p{L}\d_.]+/gu) ?? [],
+    );
+    return words.map((word) => word.split('.'));
   }
   const ctes = node.type === 'RECURSIVE_CTE_NODE' ? [...outerCtes, node.cte_name.toLowerCase()] : [...outerCtes];
   const found: (readonly string[])[] = [];

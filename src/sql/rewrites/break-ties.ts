@@ -1,12 +1,33 @@
 // row_number() OVER (ORDER BY score)  →  row_number() OVER (ORDER BY score, <every other column that is read>)
 // SQL leaves the order of ties open. Fixing it makes a stage give the same rows however it came by its input.
 
-import { type ColumnId, column, columnsIn, type Expression } from '../expression.ts';
-import { type AggregateCall, neededFrom, type Order, type Projected, type Query, type WindowCall } from '../query.ts';
+import {
+  type ColumnId,
+  column,
+  columnsIn,
+  compare,
+  constant,
+  type Expression,
+  type NewId,
+  orient,
+} from '../expression.ts';
+import {
+  type AggregateCall,
+  columnsOf,
+  filter,
+  neededFrom,
+  type Order,
+  type Projected,
+  project,
+  type Query,
+  type QueryOf,
+  type WindowCall,
+} from '../query.ts';
+import { isUniqueOn } from '../uniqueness.ts';
 import { rewriteByNeed } from './prune.ts';
 
 const orderedAggregates =
-  /^(first|last|arbitrary|any_value|list|array_agg|string_agg|listagg|group_concat|mode|arg_?m(in|ax).*|m(in|ax)_by)$/;
+  /^(first|last|arbitrary|any_value|list|array_agg|string_agg|listagg|group_concat|mode|approx_(top_k|quantile)|arg_?m(in|ax).*|m(in|ax)_by)$/;
 const framedValues = ['first_value', 'last_value', 'nth_value'];
 const positional = ['row_number', 'ntile', 'lag', 'lead'];
 
@@ -32,7 +53,21 @@ function settleWindow(call: WindowCall, row: readonly Expression[]): WindowCall 
   return { ...call, over, order: thenBy(first, call.args) };
 }
 
-function settle(query: Query, needed: readonly ColumnId[]): Query {
+/** Of the right rows that an ASOF join cannot tell apart, only the first is kept. */
+function settleAsof(join: QueryOf<'join'>, needed: readonly ColumnId[], newId: NewId): Query {
+  const own = columnsOf(join.right);
+  const sides = join.on.flatMap((it) => (it.kind === 'compare' ? (orient(it, own)?.own ?? []) : []));
+  const { query: input, columns: partition } = project(join.right, sides, newId);
+  if (isUniqueOn(input, partition) || needed.every((id) => !own.includes(id) || partition.includes(id))) return join;
+  const call = { id: newId(), name: 'row_number', args: [], over: [] };
+  return {
+    ...join,
+    right: filter({ kind: 'window', input, partition, calls: [call] }, [compare(column(call.id), '=', constant('1'))]),
+  };
+}
+
+function settle(query: Query, needed: readonly ColumnId[], newId: NewId): Query {
+  if (query.kind === 'join' && query.asof) return settleAsof(query, needed, newId);
   if (query.kind === 'aggregate') return { ...query, calls: query.calls.map(settleAggregate) };
   if (query.kind !== 'window' && query.kind !== 'limit') return query;
   const row = neededFrom(query.input, query, needed);
@@ -41,6 +76,6 @@ function settle(query: Query, needed: readonly ColumnId[]): Query {
   return { ...query, calls: query.calls.map((call) => settleWindow(call, varying)) };
 }
 
-export function breakTies(root: Projected): Projected {
-  return rewriteByNeed(root, settle);
+export function breakTies(root: Projected, newId: NewId): Projected {
+  return rewriteByNeed(root, (query, needed) => settle(query, needed, newId));
 }

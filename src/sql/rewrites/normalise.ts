@@ -3,6 +3,7 @@ import { allNodesOf, type Projected } from '../query.ts';
 import { breakTies } from './break-ties.ts';
 import { dropDomains } from './drop-domains.ts';
 import { inline } from './inline.ts';
+import { inlineConstants } from './inline-constants.ts';
 import { lowerJoins } from './lower-joins.ts';
 import { prune } from './prune.ts';
 import { pushFilters } from './push-filters.ts';
@@ -18,5 +19,5 @@ function unnestSubqueries(root: Projected): Projected {
 /** Brings a parsed query to the form that is cut into stages. The rewrites run in this order. */
 export function normalise(parsed: Projected, newId: NewId): Projected {
   const { query, columns } = inline(unnestSubqueries(parsed));
-  return breakTies(prune({ query: lowerJoins(pushFilters(query), newId), columns }));
+  return breakTies(prune({ query: lowerJoins(pushFilters(inlineConstants(query)), newId), columns }), newId);
 }

@@ -29,8 +29,11 @@ function pruneNode(query: Query, needed: readonly ColumnId[]): Query {
   const kept = (columns: Readonly<Record<ColumnId, string>>, always: readonly string[]): Record<ColumnId, string> =>
     Object.fromEntries(Object.entries(columns).filter(([id, inner]) => needed.includes(id) || always.includes(inner)));
   switch (query.kind) {
-    case 'scan':
-      return { ...query, columns: kept(query.columns, query.table.key) };
+    case 'scan': {
+      // A stage needs some column of its root to go by.
+      const spare = needed.length === 0 ? Object.values(query.columns).slice(0, 1) : [];
+      return { ...query, columns: kept(query.columns, query.table.key.length > 0 ? query.table.key : spare) };
+    }
     case 'shared':
       return { ...query, columns: kept(query.columns, []) };
     case 'extend': {
