@@ -23,11 +23,11 @@ const readings = {
 };
 
 /**
- * Stands for the clock while a model is bound. DuckDB never evaluates error() early, so it cannot be folded away, and
- * a query that needs the time in order to bind fails instead.
+ * Stands for the clock while a model is bound. A cast that fails cannot be folded away, and a query that needs the
+ * time in order to bind fails with it.
  */
 export const clockMarker = 'freshet clock';
-export const markedClockSql = `cast(error('${clockMarker}') as timestamptz)`;
+export const markedClockSql = `cast('${clockMarker}' as timestamptz)`;
 
 /**
  * A connection's own macros hide the built-in functions of the same name, even from other macros and from keywords

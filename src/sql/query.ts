@@ -62,8 +62,8 @@ interface Nodes {
   filter: { input: Query; conditions: readonly Expression[] };
   /** Adds columns. Nothing ever hides one: whoever reads a query says which it needs. */
   extend: { input: Query; definitions: readonly Definition[] };
-  /** Adds the elements of lists, side by side. */
-  unnest: { input: Query; definitions: readonly Definition[] };
+  /** Adds the elements of lists, side by side. The definition of `position` only numbers them. */
+  unnest: { input: Query; definitions: readonly Definition[]; position?: ColumnId };
   /** A `mark` join adds `marker`: whether the left row is IN the right rows. */
   join: { type: JoinType; asof?: boolean; marker?: ColumnId; left: Query; right: Query; on: readonly Expression[] };
   /** UNION ALL. With one branch, it only renames. `key` carries the keys of the branches. */
@@ -82,6 +82,10 @@ export type QueryOf<Kind extends Query['kind']> = Extract<Query, { kind: Kind }>
 
 /** SQL that Freshet runs but cannot take apart. The message says what it is. */
 export class Unsupported extends Error {}
+
+export function ascending(id: ColumnId): Order {
+  return { by: column(id), direction: 'asc nulls last' };
+}
 
 export const oneRow: Query = { kind: 'values', columns: [], rows: [[]] };
 

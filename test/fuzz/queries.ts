@@ -197,6 +197,7 @@ class Writer {
       `with v as (select now() - interval 1 day as since, 2 as n) select ${this.list({ y: 'case when p.t > since then n end' })} from v, $0 p where p.t > (select since - interval 2 day from v)`,
     () =>
       `with v as (select now() as moment) select ${this.list({ y: 'p.t > q.moment' })} from $0 p left join (select * from $1 z, v) q on p.k = q.k`,
+    () => `select * from (from $0 p order by ${this.order()}) p where ${this.predicate('p')} limit 3`,
     () => `select * from $0 p where ${this.subquery('$1')}`,
     () => `select * from $0 p where ${this.subquery('$1')} ${this.r.pick(['and', 'or'])} ${this.subquery('$2')}`,
     () => `select ${this.list({ y: this.subquery('$1') })} from $0 p`,

@@ -112,3 +112,31 @@ test('a change from 0.0 to -0.0, or from 1 month to 30 days, is a change', async
     [2, '0.0', '30 days'],
   ]);
 });
+
+test('a LIMIT, a window and a list follow the order of the subquery or the array that they read', async () => {
+  const sorted = 'with s as (select * from shop.t order by n desc)';
+  const project = await startProject({
+    schema,
+    models: {
+      best: `${sorted} select id from s where id > 0 limit 1`,
+      numbered: `${sorted} select id, row_number() over () from s union all select count(*), 0 from s`,
+      gathered: `${sorted} select g, list(id), first(id) from s group by g`,
+      selected: "select id, list(x) from (select id, unnest(['z', g, 'b']) as x from shop.t where id = 1) group by id",
+      joined: "select (select string_agg(x, '>') from unnest(['z', g, 'b']) u(x)) from shop.t where id = 1",
+    },
+  });
+  await project.commit(insert('t', { id: 1, g: 'k', n: 5 }), insert('t', { id: 2, g: 'k', n: 1 }));
+  await project.commit(insert('t', { id: 3, g: 'k', n: 9 }));
+  expect(await project.rows('best')).toEqual([[3]]);
+  expect(await project.rows('numbered')).toEqual([
+    [1, 2],
+    [2, 3],
+    [3, 0],
+    [3, 1],
+  ]);
+  expect(await project.rows('gathered')).toEqual([['k', [3, 1, 2], 3]]);
+  expect([await project.rows('selected'), await project.rows('joined')]).toEqual([[[1, ['z', 'k', 'b']]], [['z>k>b']]]);
+  expect((await project.warehouse.explain()).filter(({ stages }) => stages[0]?.operation === 'whole model')).toEqual(
+    [],
+  );
+});

@@ -158,7 +158,8 @@ async function stagedPlan(
 /** A PIVOT with no IN list has no syntax tree, and no known columns until it has met the data. */
 async function openPivotPlan(source: ModelSource, binder: Binder): Promise<ModelPlan> {
   const fields = await binder.session.describe(`from (${source.sql}\n)`).catch((error: Error) => {
-    if (!error.message.includes('SELECT list is empty')) throw error;
+    // The columns that it names may be among those that only the data can give.
+    if (!/\bpivot/i.test(source.sql) || !error.message.includes('Binder Error')) throw error;
     return [{ name: 'none', type: 'BOOLEAN' }];
   });
   const reason = 'its PIVOT takes its columns from the data; list the values with IN (...) to make it incremental';

@@ -2,16 +2,20 @@ import { present } from '../../support/errors.ts';
 import {
   type ColumnId,
   column,
+  columnsIn,
   compare,
   conjuncts,
   constant,
   type Expression,
+  form,
   integerIn,
+  listed,
   type NewId,
 } from '../expression.ts';
 import { groupBySets } from '../lowering/grouping-sets.ts';
 import {
   type AggregateCall,
+  ascending,
   type Definition,
   filter,
   type Order,
@@ -21,9 +25,18 @@ import {
   Unsupported,
   type WindowCall,
 } from '../query.ts';
+import { orderAggregate, orderWindow } from '../rewrites/break-ties.ts';
 import { parseAggregateCall, parseWindowCall } from './calls.ts';
 import { parseExpression, parseOrder, type Resolver } from './expression.ts';
 import type { Syntax } from './syntax.ts';
+
+export interface Rows {
+  readonly query: Query;
+  /** The order that DuckDB gives them in, as columns. A LIMIT, window or list that is applied to them follows it. */
+  readonly order?: readonly Order[];
+}
+
+export type Result = Rows & Projected;
 
 export interface SelectContext {
   readonly newId: NewId;
@@ -53,7 +66,7 @@ class SelectParser {
     this.#context = context;
   }
 
-  parse(from: Query): Projected {
+  parse(from: Rows): Result {
     const node = this.#node;
     const { newId, resolveInput } = this.#context;
     const conditions = (clause: Syntax | null, resolve: Resolver): Expression[] =>
@@ -69,15 +82,23 @@ class SelectParser {
     const distinct = modifier('DISTINCT_MODIFIER');
     const distinctOn = distinct?.distinct_on_targets.map((target) => parseExpression(target, this.#resolve)) ?? [];
 
-    const grouped = filter(this.#aggregate(filter(from, conditions(node.where_clause, resolveInput))), having);
-    let query = filter(this.#window(grouped), qualify);
-    if (this.#unnests.length > 0) query = { kind: 'unnest', input: query, definitions: this.#unnests };
-    const result = project(query, outputs, newId);
-    query = result.query;
-    if (distinct)
-      query = this.#distinct(result, distinctOn.length > 0 ? distinctOn : result.columns.map(column), order);
+    const filtered = filter(from.query, conditions(node.where_clause, resolveInput));
+    const grouped = this.#aggregate(filtered, from.order ?? []);
+    const inherited = grouped === filtered ? (from.order ?? []) : [];
+    const rows = this.#unnest(filter(this.#window(filter(grouped, having), inherited), qualify), inherited);
+    const result = project(rows.query, outputs, newId);
+    const keys = project(
+      result.query,
+      order.map(({ by }) => by),
+      newId,
+    );
+    const own = order.map(({ direction }, index) => ({ by: column(keys.columns[index] ?? ''), direction }));
+    const all = { query: keys.query, columns: result.columns, order: [...own, ...(rows.order ?? [])] };
+    const kept = distinct
+      ? this.#distinct(all, distinctOn.length > 0 ? distinctOn : result.columns.map(column), own)
+      : all;
     const limit = modifier('LIMIT_MODIFIER');
-    return { query: limit ? this.#limit(query, limit, order) : query, columns: result.columns };
+    return limit ? { ...kept, query: this.#limit(kept.query, limit, kept.order ?? []) } : kept;
   }
 
   /** Gives a node a column of its own, once for each spelling. */
@@ -111,35 +132,53 @@ class SelectParser {
     return this.#lift(node, (id) => this.#unnests.push({ id, value: parse(list) }));
   };
 
-  #aggregate(input: Query): Query {
+  #aggregate(input: Query, order: readonly Order[]): Query {
     const { group_sets, group_expressions } = this.#node;
     if (group_sets.length === 0 && this.#aggregates.length === 0 && !this.#node.having) return input;
     const ids = group_expressions.map((group) => present(this.#lifted.get(spelling(group)), 'a grouped column'));
     const sets = group_sets.length > 0 ? group_sets.map((set) => ids.filter((_, index) => set.includes(index))) : [[]];
-    const grouping = { groups: this.#groups, sets, groupings: this.#groupings, calls: this.#aggregates };
+    const calls = this.#aggregates.map((call) => (call.distinct ? call : orderAggregate(call, order)));
+    const grouping = { groups: this.#groups, sets, groupings: this.#groupings, calls };
     return groupBySets(input, grouping, this.#context.newId);
   }
 
   /** One operator for each distinct partitioning. */
-  #window(input: Query): Query {
+  #window(input: Query, order: readonly Order[]): Query {
     let query = input;
     for (const key of new Set(this.#windows.map(({ partition }) => JSON.stringify(partition)))) {
       const windows = this.#windows.filter(({ partition }) => JSON.stringify(partition) === key);
       const keyed = project(query, windows[0]?.partition ?? [], this.#context.newId);
-      query = { kind: 'window', input: keyed.query, partition: keyed.columns, calls: windows.map(({ call }) => call) };
+      query = {
+        kind: 'window',
+        input: keyed.query,
+        partition: keyed.columns,
+        calls: windows.map(({ call }) => (call.distinct || order.length === 0 ? call : orderWindow(call, order))),
+      };
     }
     return query;
   }
 
-  #distinct(result: Projected, on: readonly Expression[], order: readonly Order[]): Query {
-    const { query: input, columns: keys } = project(result.query, on, this.#context.newId);
-    const isCovered = (value: Expression): boolean => value.kind === 'column' && keys.includes(value.id);
-    if ([...result.columns.map(column), ...order.map(({ by }) => by)].every(isCovered)) {
-      return { kind: 'aggregate', input, groups: [...new Set(keys)], calls: [] };
+  #unnest(input: Query, order: readonly Order[]): Rows {
+    if (this.#unnests.length === 0) return { query: input, order };
+    const id = this.#context.newId();
+    const lengths = this.#unnests.map(({ value }) => form`len(${value})`);
+    const definitions = [...this.#unnests, { id, value: listed('range(greatest(', lengths, '))') }];
+    return { query: { kind: 'unnest', input, definitions, position: id }, order: [...order, ascending(id)] };
+  }
+
+  #distinct({ query, columns, order = [] }: Result, on: readonly Expression[], ownOrder: readonly Order[]): Result {
+    const { query: input, columns: keys } = project(query, on, this.#context.newId);
+    const isCovered = ({ by }: Order): boolean => columnsIn(by).every((id) => keys.includes(id));
+    if (columns.every((id) => keys.includes(id)) && ownOrder.every(isCovered)) {
+      return {
+        query: { kind: 'aggregate', input, groups: [...new Set(keys)], calls: [] },
+        columns,
+        order: order.filter(isCovered),
+      };
     }
     const call = { id: this.#context.newId(), name: 'row_number', args: [], over: order };
     const numbered: Query = { kind: 'window', input, partition: keys, calls: [call] };
-    return filter(numbered, [compare(column(call.id), '=', constant('1'))]);
+    return { query: filter(numbered, [compare(column(call.id), '=', constant('1'))]), columns, order };
   }
 
   #limit(input: Query, modifier: Syntax, order: readonly Order[]): Query {
@@ -154,6 +193,6 @@ class SelectParser {
   }
 }
 
-export function parseSelect(node: Syntax, from: Query, context: SelectContext): Projected {
+export function parseSelect(node: Syntax, from: Rows, context: SelectContext): Result {
   return new SelectParser(node, context).parse(from);
 }

@@ -1,12 +1,21 @@
 import { present } from '../../support/errors.ts';
 import { clockMarker } from '../clock.ts';
-import { type ColumnId, column, conjuncts, type NewId } from '../expression.ts';
+import { type ColumnId, column, columnsIn, conjuncts, type NewId } from '../expression.ts';
 import { setOperation } from '../lowering/set-operations.ts';
-import { type JoinType, oneRow, type Projected, type Query, readShared, type Shared, Unsupported } from '../query.ts';
+import {
+  ascending,
+  type JoinType,
+  oneRow,
+  type Projected,
+  type Query,
+  readShared,
+  type Shared,
+  Unsupported,
+} from '../query.ts';
 import type { Relation } from '../table.ts';
 import { parseCall, parseExpression, type Resolver } from './expression.ts';
-import { parseSelect } from './select.ts';
-import { allSyntax, type Syntax } from './syntax.ts';
+import { parseSelect, type Result, type Rows } from './select.ts';
+import type { Syntax } from './syntax.ts';
 
 export interface ParseContext {
   readonly newId: NewId;
@@ -15,7 +24,7 @@ export interface ParseContext {
 }
 
 /** For each CTE in scope, a way to read it once more. */
-type Ctes = ReadonlyMap<string, () => Projected>;
+type Ctes = ReadonlyMap<string, () => Result>;
 /** The columns of one FROM clause, by "alias.column". */
 type Names = Map<string, ColumnId>;
 
@@ -31,8 +40,15 @@ export const pureTableFunctions: readonly string[] = [
 ];
 
 function isClock(node: Syntax): boolean {
-  if (node.class !== 'CAST' || node.child.function_name !== 'error') return false;
-  return allSyntax(node).some(({ literal }) => literal?.text === clockMarker);
+  return (
+    node.class === 'CAST' &&
+    node.type_expr.type_name === 'TIMESTAMPTZ' &&
+    node.child.child?.literal?.text === clockMarker
+  );
+}
+
+function concatenated(query: Query, ...parts: readonly Pick<Rows, 'order'>[]): Rows {
+  return { query, order: parts.flatMap(({ order }) => order ?? []) };
 }
 
 class StatementParser {
@@ -42,14 +58,10 @@ class StatementParser {
     this.#context = context;
   }
 
-  query(node: Syntax, outer: Ctes): Projected {
+  query(node: Syntax, outer: Ctes): Result {
     const ctes = new Map(outer);
     for (const { key, value } of node.cte_map?.map ?? []) {
-      const source: Shared = {
-        ...this.query(value.query_node, ctes),
-        isDomain: key.startsWith('__duckdb_delim_dedup'),
-      };
-      ctes.set(key, () => readShared(source, this.#newIds(source.columns)));
+      ctes.set(key, this.#share(this.query(value.query_node, ctes), key.startsWith('__duckdb_delim_dedup')));
     }
     if (node.type === 'SELECT_NODE') return this.#select(node, ctes);
     if (node.modifiers.length > 0) throw new Unsupported('an ordered set operation');
@@ -58,11 +70,24 @@ class StatementParser {
     return setOperation(node.setop_type, node.setop_all, operands, this.#context.newId);
   }
 
+  #share({ query, columns, order = [] }: Result, isDomain: boolean): () => Result {
+    const source: Shared = { query, columns: [...columns, ...columnsIn(...order.map(({ by }) => by))], isDomain };
+    return () => {
+      const reading = readShared(source, this.#newIds(source.columns));
+      const keys = reading.columns.slice(columns.length);
+      return {
+        query: reading.query,
+        columns: reading.columns.slice(0, columns.length),
+        order: order.map(({ direction }, index) => ({ by: column(keys[index] ?? ''), direction })),
+      };
+    };
+  }
+
   #newIds(like: readonly unknown[]): ColumnId[] {
     return like.map(() => this.#context.newId());
   }
 
-  #select(node: Syntax, ctes: Ctes): Projected {
+  #select(node: Syntax, ctes: Ctes): Result {
     if (node.sample) throw new Unsupported('a sample');
     if (node.from_table.type === 'EXPRESSION_LIST') {
       const rows = node.from_table.values.map((row) =>
@@ -97,15 +122,15 @@ class StatementParser {
     };
   }
 
-  #from(node: Syntax, ctes: Ctes, names: Names): Query {
+  #from(node: Syntax, ctes: Ctes, names: Names): Rows {
     if (node.sample) throw new Unsupported('a sample');
     switch (node.type) {
       case 'EMPTY':
-        return oneRow;
+        return { query: oneRow };
       case 'JOIN':
         return this.#join(node, ctes, names);
       case 'TABLE_FUNCTION':
-        return this.#lateral(oneRow, node, names);
+        return this.#lateral({ query: oneRow }, node, names);
       case 'SUBQUERY':
         return this.#named(node, this.query(node.subquery.node, ctes), names);
       case 'BASE_TABLE':
@@ -115,16 +140,16 @@ class StatementParser {
     }
   }
 
-  #named(node: Syntax, { query, columns }: Projected, names: Names): Query {
+  #named(node: Syntax, { query, columns, order }: Result, names: Names): Rows {
     for (const [index, name] of node.column_name_alias.entries()) {
       const id = columns[index];
       if (id === undefined) throw new Unsupported('a pseudo-column such as rowid');
       names.set(`${node.alias}.${name}`, id);
     }
-    return query;
+    return { query, order };
   }
 
-  #table(path: readonly string[], ctes: Ctes): Projected {
+  #table(path: readonly string[], ctes: Ctes): Result {
     const name = present(path.at(-1), "a table's name");
     const cte = path.length === 1 ? ctes.get(name) : undefined;
     if (cte) return cte();
@@ -141,16 +166,18 @@ class StatementParser {
     };
   }
 
-  #lateral(input: Query, node: Syntax, names: Names): Query {
+  #lateral(input: Rows, node: Syntax, names: Names): Rows {
     const name = node.function.function_name;
     if (!pureTableFunctions.includes(name)) throw new Unsupported(`the table function ${name}`);
     const call = parseCall(node.function, this.#resolver(names));
-    const columns = this.#newIds(node.column_name_alias);
-    const withOrdinality = node.with_ordinality === 'WITH_ORDINALITY';
-    return this.#named(node, { query: { kind: 'lateral', input, call, columns, withOrdinality }, columns }, names);
+    const named = this.#newIds(node.column_name_alias);
+    const columns = node.with_ordinality === 'WITH_ORDINALITY' ? named : [...named, this.#context.newId()];
+    const query: Query = { kind: 'lateral', input: input.query, call, columns, withOrdinality: true };
+    this.#named(node, { query, columns }, names);
+    return concatenated(query, input, { order: columns.slice(-1).map(ascending) });
   }
 
-  #join(node: Syntax, ctes: Ctes, names: Names): Query {
+  #join(node: Syntax, ctes: Ctes, names: Names): Rows {
     const first = this.#from(node.left, ctes, names);
     if (node.ref_type === 'CROSS' && node.right.type === 'TABLE_FUNCTION')
       return this.#lateral(first, node.right, names);
@@ -167,7 +194,16 @@ class StatementParser {
     const marker = type === 'mark' ? this.#context.newId() : undefined;
     if (marker) names.set('__mark_join_marker', marker);
     const [left, right] = flipped ? [second, first] : [first, second];
-    return { kind: 'join', type: type as JoinType, asof, marker, left, right, on };
+    const join: Query = {
+      kind: 'join',
+      type: type as JoinType,
+      asof,
+      marker,
+      left: left.query,
+      right: right.query,
+      on,
+    };
+    return ['semi', 'anti', 'mark'].includes(type) ? concatenated(join, left) : concatenated(join, left, right);
   }
 }
 

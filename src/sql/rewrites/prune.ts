@@ -40,6 +40,11 @@ function pruneNode(query: Query, needed: readonly ColumnId[]): Query {
       const definitions = query.definitions.filter(isNeeded);
       return definitions.length > 0 ? extend(query.input, definitions) : pruneNode(query.input, needed);
     }
+    case 'unnest':
+      return { ...query, definitions: query.definitions.filter((it) => it.id !== query.position || isNeeded(it)) };
+    case 'lateral':
+      if (!query.withOrdinality || needed.includes(query.columns.at(-1) ?? '')) return query;
+      return { ...query, columns: query.columns.slice(0, -1), withOrdinality: false };
     case 'aggregate':
       return { ...query, calls: query.calls.filter(isNeeded) };
     case 'window': {
