@@ -8,7 +8,7 @@ const LAYERS: readonly (readonly string[])[] = [
   ['examples', 'index.ts'],
   ['server'],
   ['runtime'],
-  ['sources', 'mirror', 'models', 'verify'],
+  ['sources', 'mirror', 'models', 'functions', 'verify'],
   ['sql', 'store', 'project'],
   ['support'],
 ];

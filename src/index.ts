@@ -4,6 +4,12 @@ import { SharedWarehouse } from './server/shared-warehouse.ts';
 import type { Finding } from './sources/source.ts';
 import { type Reporter, silentReporter } from './support/reporter.ts';
 
+export {
+  type ArgumentType,
+  defineFunction,
+  type FunctionDefinition,
+  type ResultType,
+} from './functions/define.ts';
 export type * from './runtime/warehouse.ts';
 export type { Finding } from './sources/source.ts';
 export { FreshetError, type Problem, StoreLocked } from './support/errors.ts';

@@ -1,13 +1,12 @@
-import { quoteName, quoteText } from '../sql/quote.ts';
 import { type Relation, relationLabel } from '../sql/table.ts';
+import { searchPathOf } from '../store/engine.ts';
 import { FreshetError } from '../support/errors.ts';
 
 export type Named = Pick<Relation, 'schema' | 'name'>;
 
 /** Lets a bare name find a model first, and else a source's table. */
 export function searchPathSql(relations: readonly Named[]): string {
-  const schemas = new Set(['main', ...relations.map(({ schema }) => schema).sort()]);
-  return `set search_path = ${quoteText([...schemas].map((schema) => quoteName(schema)).join(','))}`;
+  return searchPathOf(relations.map(({ schema }) => schema).sort());
 }
 
 /** What a table's path in SQL refers to. As in DuckDB, case does not matter. */

@@ -1,8 +1,14 @@
-import { mirrorOf } from '../mirror/mirror.ts';
+import { FloatTracer } from '../functions/float-money.ts';
+import { placeOf } from '../functions/function.ts';
+import { type FunctionLibrary, functionsOf } from '../functions/library.ts';
+import { mirrorOf, relationsOf } from '../mirror/mirror.ts';
+import type { Binder } from '../models/compile/binder.ts';
 import { type CompiledModel, compileProject } from '../models/compile/project.ts';
 import { explainPlan } from '../models/explain.ts';
 import { loadProject } from '../project/load.ts';
 import type { Finding } from '../sources/source.ts';
+import { idSequence } from '../sql/expression.ts';
+import { Unsupported } from '../sql/query.ts';
 import type { Relation } from '../sql/table.ts';
 import { readIdentity } from '../store/store.ts';
 import { toProblem } from '../support/errors.ts';
@@ -24,6 +30,48 @@ function checkModel({ file, plan, problem }: CompiledModel): Finding[] {
   ];
 }
 
+const exactForms = { '/': 'exact_div(dividend, divisor, scale)', avg: 'exact_avg(value, scale)' };
+
+async function checkFloats({ file, plan }: CompiledModel, binder: Binder): Promise<Finding[]> {
+  const isFloat = ({ type }: { type: string }): boolean => type === 'DOUBLE';
+  const bound = plan?.relation.columns.some(isFloat) && (await binder.bind(plan.sql));
+  if (!plan || !bound) return [];
+  const findings: Finding[] = [];
+  try {
+    const { query, columns } = binder.parse(bound, idSequence());
+    const tracer = new FloatTracer(query, binder.session);
+    for (const [index, column] of plan.relation.columns.entries()) {
+      const cause = isFloat(column) && (await tracer.causeOf(columns[index] ?? ''));
+      if (!cause) continue;
+      findings.push({
+        level: 'warning',
+        subject: `model ${file.name}`,
+        place: file.path,
+        message: `The column ${column.name} is a float, since ${cause} turns a DECIMAL into a DOUBLE.`,
+        hint: `To keep it exact, use ${exactForms[cause]}.`,
+      });
+    }
+  } catch (error) {
+    if (!(error instanceof Unsupported)) throw error;
+  }
+  return findings;
+}
+
+/** Those that no model calls too, since queries may. */
+async function checkFunctions(library: FunctionLibrary, binder: Binder): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const own of library.own) {
+    const subject = `function ${own.name}`;
+    try {
+      for (const each of library.needed([own.name])) await binder.install(each);
+      findings.push({ level: 'ok', subject, message: `defined in ${placeOf(own)}` });
+    } catch (error) {
+      findings.push(failure(subject, error));
+    }
+  }
+  return findings;
+}
+
 /** Tests configuration, connections, rights and models, without opening the store. */
 export async function checkProject(
   dir: string,
@@ -32,11 +80,12 @@ export async function checkProject(
   const findings: Finding[] = [];
   try {
     const project = await loadProject(dir);
+    const library = await functionsOf(project);
     const storeId = readIdentity(project.dir)?.id;
     findings.push({
       level: 'ok',
       subject: 'project',
-      message: `${project.name}, with ${project.models.length} models`,
+      message: `${project.name}, with ${project.models.length} model${project.models.length === 1 ? '' : 's'}`,
     });
     const tables: Relation[] = [];
     let isDescribed = true;
@@ -45,14 +94,18 @@ export async function checkProject(
       const found = await source.check().catch((error: unknown) => [failure(`source ${name}`, error)]);
       findings.push(...found);
       try {
-        tables.push(...(await source.describe()).map((table) => mirrorOf(table).relation));
+        tables.push(...(await source.describe()).flatMap((table) => relationsOf(mirrorOf(table))));
       } catch (error) {
         isDescribed = false;
         if (!found.some(({ level }) => level === 'error')) findings.push(failure(`source ${name}`, error));
       }
     }
-    if (isDescribed) findings.push(...(await compileProject(project, tables)).flatMap(checkModel));
-    else
+    if (isDescribed) {
+      await compileProject(project, tables, undefined, async (models, binder) => {
+        findings.push(...(await checkFunctions(library, binder)));
+        for (const model of models) findings.push(...checkModel(model), ...(await checkFloats(model, binder)));
+      });
+    } else
       findings.push({
         level: 'warning',
         subject: 'models',

@@ -1,3 +1,5 @@
+import { functionsOf } from '../functions/library.ts';
+import { StoreFunctions } from '../functions/store-functions.ts';
 import { mirrorOf, relationsOf } from '../mirror/mirror.ts';
 import { compileProject } from '../models/compile/project.ts';
 import { explainPlan } from '../models/explain.ts';
@@ -29,6 +31,7 @@ export interface LocalOptions {
 /** A warehouse whose store this process holds. */
 class LocalWarehouse implements Warehouse {
   readonly #store: Store;
+  readonly #functions: StoreFunctions;
   readonly #state: StoreState;
   readonly #options: Required<LocalOptions>;
   readonly #readers = new Map<Session, Promise<unknown>>();
@@ -40,6 +43,7 @@ class LocalWarehouse implements Warehouse {
   constructor(project: Project, store: Store, state: StoreState, options: Required<LocalOptions>) {
     this.#project = project;
     this.#store = store;
+    this.#functions = new StoreFunctions(store);
     this.#state = state;
     this.#options = options;
   }
@@ -57,6 +61,7 @@ class LocalWarehouse implements Warehouse {
   async #run(options: RunOptions): Promise<void> {
     // Read again, for edits since it was opened, and because only now are the sources' secrets needed.
     const project = await loadProject(this.#project.dir);
+    await functionsOf(project);
     this.#project = project;
     const writer = await this.#connect('models');
     try {
@@ -67,6 +72,8 @@ class LocalWarehouse implements Warehouse {
         project,
         writer,
         connectReader,
+        provideFunctions: (sql: readonly string[], relations: readonly Relation[]) =>
+          this.#functions.provide(project, sql, relations),
         storeId: this.#store.id,
         state: this.#state,
       });
@@ -94,8 +101,19 @@ class LocalWarehouse implements Warehouse {
     return reading;
   }
 
+  /** Reads with the functions that `sql` calls. If one cannot be defined, says why rather than that it is unknown. */
+  #calling<T>(clock: 'models' | 'real', sql: readonly string[], read: (session: Session) => Promise<T>): Promise<T> {
+    return this.#reading(clock, async (session) => {
+      const relations = [...this.#state.catalog.entries.values()].flatMap(({ relation }) => relation ?? []);
+      const [fault] = await this.#functions.provide(this.#project, sql, relations);
+      return read(session).catch((error: Error) => {
+        throw fault && /Function with name .* does not exist/.test(error.message) ? fault : error;
+      });
+    });
+  }
+
   query(sql: string, parameters: readonly (string | number | boolean | null)[] = []): Promise<QueryResult> {
-    return this.#reading('real', (session) => runQuery(session, this.#state.catalog, sql, parameters));
+    return this.#calling('real', [sql], (session) => runQuery(session, this.#state.catalog, sql, parameters));
   }
 
   async status(): Promise<Status> {
@@ -135,7 +153,8 @@ class LocalWarehouse implements Warehouse {
 
   async verify(models: readonly string[] = []): Promise<Verification[]> {
     const names = this.#chosen(models);
-    return this.#reading('models', (session) => verifyModels(session, names));
+    const sql = names.flatMap((name) => this.#state.catalog.entries.get(name)?.query?.sql ?? []);
+    return this.#calling('models', sql, (session) => verifyModels(session, names));
   }
 
   close(): Promise<void> {
@@ -143,6 +162,7 @@ class LocalWarehouse implements Warehouse {
       this.#runner?.stop();
       for (const session of this.#readers.keys()) session.interrupt();
       await Promise.allSettled([this.#running, ...this.#readers.values()]);
+      await this.#store.eraseIfRequested().catch(() => {});
       this.#store.close();
     })();
     return this.#closing;

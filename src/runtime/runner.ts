@@ -6,7 +6,7 @@ import type { Reporter } from '../support/reporter.ts';
 import { Follower } from './follower.ts';
 import { Recovery } from './recovery.ts';
 import { createSource } from './sources.ts';
-import { BatchRefused, type StoreState, Ticker } from './ticker.ts';
+import { BatchRefused, type ProvideFunctions, type StoreState, Ticker } from './ticker.ts';
 import type { RunOptions } from './warehouse.ts';
 
 /** How often a tick runs when only a position or the clock has moved. */
@@ -20,6 +20,7 @@ export interface RunnerOptions extends RunOptions {
   readonly state: StoreState;
   readonly writer: Session;
   readonly connectReader: () => Promise<Session>;
+  readonly provideFunctions: ProvideFunctions;
   readonly reporter: Reporter;
   readonly now: () => number;
 }
@@ -41,7 +42,7 @@ export class Runner {
   constructor(options: RunnerOptions) {
     const { project, writer, state, now, reporter, connectReader } = options;
     this.#options = options;
-    this.#ticker = new Ticker(project, writer, state, now);
+    this.#ticker = new Ticker(project, writer, state, now, options.provideFunctions);
     this.#recovery = new Recovery({ ticker: this.#ticker, state, reporter, connect: connectReader, wake: this.#wake });
   }
 

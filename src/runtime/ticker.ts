@@ -41,6 +41,9 @@ export interface TickOutcome {
   readonly changes: number;
 }
 
+/** Makes the functions that these texts call known to the store's sessions. */
+export type ProvideFunctions = (sql: readonly string[], relations: readonly Relation[]) => Promise<unknown>;
+
 /** Runs ticks on the one writing session. */
 export class Ticker {
   /** Each source's tables, once it has described them. */
@@ -49,6 +52,7 @@ export class Ticker {
   readonly #session: Session;
   readonly #state: StoreState;
   readonly #now: () => number;
+  readonly #provide: ProvideFunctions;
   readonly #costs = process.env.FRESHET_REFRESH === 'incremental' ? undefined : new StageCosts();
   readonly #learned: Map<string, Learned>;
   readonly #lastRun = new Map<string, number>();
@@ -59,11 +63,12 @@ export class Ticker {
   #compiledFor: string | undefined;
   #isFirstTick = true;
 
-  constructor(project: Project, session: Session, state: StoreState, now: () => number) {
+  constructor(project: Project, session: Session, state: StoreState, now: () => number, provide: ProvideFunctions) {
     this.#project = project;
     this.#session = session;
     this.#state = state;
     this.#now = now;
+    this.#provide = provide;
     this.#learned = learnedAbout(project.models, state.catalog);
   }
 
@@ -123,10 +128,12 @@ export class Ticker {
     this.#models = isEarly
       ? this.#project.models.map((file) => ({ file, inputs: [] }))
       : await compileProject(this.#project, tables, this.#learned);
-    this.#maintainer = new Maintainer(
-      this.#models.flatMap(({ plan }) => plan ?? []),
-      this.#costs,
+    const plans = this.#models.flatMap(({ plan }) => plan ?? []);
+    await this.#provide(
+      plans.map(({ sql }) => sql),
+      [...tables, ...plans.map(({ relation }) => relation)],
     );
+    this.#maintainer = new Maintainer(plans, this.#costs);
     for (const schema of new Set(tables.map((table) => table.schema)))
       await this.#session.run(`create schema if not exists ${quoteName(schema)}`);
     await this.#session.run(searchPathSql(tables));

@@ -1,6 +1,7 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 import { shadowClockSql } from '../sql/clock.ts';
-import { quoteText } from '../sql/quote.ts';
+import { quoteName, quoteText } from '../sql/quote.ts';
+import { type ScalarFunction, toDuckDB } from './scalar-function.ts';
 import { Session } from './session.ts';
 
 /** What gives a query's text its meaning, wherever it runs. */
@@ -10,9 +11,19 @@ export interface Dialect {
   readonly dir: string;
 }
 
+/** Where macros are defined. It is in memory, so that none is stored. */
+export const functionSchema = 'memory._freshet_functions';
+
+/** Lets a bare name find what is in `main` first, then what is in these schemas, and the macros. */
+export function searchPathOf(schemas: readonly string[]): string {
+  const path = [...new Set(['main', ...schemas])].map((schema) => quoteName(schema));
+  return `set search_path = ${quoteText([...path, functionSchema].join(','))}`;
+}
+
 /** An in-memory DuckDB. It never fetches an extension. */
 export class Engine {
   readonly #instance: DuckDBInstance;
+  readonly #functions = new Map<string, ScalarFunction>();
 
   private constructor(instance: DuckDBInstance) {
     this.#instance = instance;
@@ -20,7 +31,26 @@ export class Engine {
 
   static async start(settings: Readonly<Record<string, string>>): Promise<Engine> {
     const offline = { autoinstall_known_extensions: 'false', autoload_known_extensions: 'false' };
-    return new Engine(await DuckDBInstance.create(':memory:', { ...offline, ...settings }));
+    const instance = await DuckDBInstance.create(':memory:', { ...offline, ...settings });
+    const session = new Session(await instance.connect());
+    await session.run(`create schema ${functionSchema}`);
+    session.close();
+    return new Engine(instance);
+  }
+
+  /** Adds a function for all sessions, or replaces its code. */
+  async register(scalar: ScalarFunction): Promise<void> {
+    const isKnown = this.#functions.has(scalar.name);
+    this.#functions.set(scalar.name, scalar);
+    if (isKnown) return;
+    const connection = await this.#instance.connect();
+    const native = toDuckDB(() => this.#functions.get(scalar.name) ?? scalar);
+    try {
+      connection.registerScalarFunction(native);
+    } finally {
+      native.destroySync();
+      connection.closeSync();
+    }
   }
 
   /** With `clock`, the session's clock functions all give that expression. */
@@ -38,15 +68,20 @@ export class Engine {
   }
 }
 
-/** Runs statements in an engine of their own, and returns the rows of the last as text. */
-export async function scratchQuery(dialect: Dialect, sql: string): Promise<(string | null)[][]> {
+export async function inScratchEngine<T>(dialect: Dialect, work: (session: Session) => Promise<T>): Promise<T> {
   const engine = await Engine.start({ threads: '1' });
   const session = await engine.connect(dialect);
   try {
-    const text = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
-    return (await session.rows(sql)).map((row) => row.map((value) => (value === null ? null : text(value))));
+    return await work(session);
   } finally {
     session.close();
     engine.close();
   }
+}
+
+/** Runs statements in an engine of their own, and returns the rows of the last as text. */
+export async function scratchQuery(dialect: Dialect, sql: string): Promise<(string | null)[][]> {
+  const text = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+  const rows = await inScratchEngine(dialect, (session) => session.rows(sql));
+  return rows.map((row) => row.map((value) => (value === null ? null : text(value))));
 }

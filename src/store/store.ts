@@ -6,6 +6,8 @@ import { quoteText } from '../sql/quote.ts';
 import { internalSchema } from '../sql/table.ts';
 import { FreshetError, StoreLocked } from '../support/errors.ts';
 import { type Dialect, Engine } from './engine.ts';
+import { type AttachedDatabase, eraseIfRequested } from './erasure.ts';
+import type { ScalarFunction } from './scalar-function.ts';
 import type { Session } from './session.ts';
 
 export const formatVersion = 1;
@@ -18,6 +20,8 @@ interface Identity {
 const settings = {
   // Checkpoints are for quiet moments. This only bounds the log when there are none.
   checkpoint_threshold: '256MB',
+  // It trusts the extremes of a row group after those rows are deleted, and ORDER BY ... LIMIT then gives wrong rows.
+  disabled_optimizers: 'row_group_pruner',
 };
 /** Small row groups let a look-up by key skip more, and a checkpoint rewrite less. */
 const rowGroupSize = 32_768;
@@ -27,6 +31,14 @@ const openHere = new Set<string>();
 
 function stateDir(projectDir: string): string {
   return join(realpathSync(projectDir), '.freshet');
+}
+
+function databaseIn(dir: string): AttachedDatabase {
+  return {
+    database: '_freshet_store',
+    path: join(dir, 'warehouse.duckdb'),
+    options: `(row_group_size ${rowGroupSize})`,
+  };
 }
 
 /** Kept beside the database, so that it can be read while another process has that open, and by any version. */
@@ -76,8 +88,10 @@ export class Store {
     const engine = await Engine.start({ ...settings, temp_directory: join(dir, 'spill') });
     const session = await engine.connect({ dir, timeZone: 'UTC' });
     try {
-      await session.run(`attach ${quoteText(join(dir, 'warehouse.duckdb'))} as _freshet_store (row_group_size ${rowGroupSize});
+      const { path, options } = databaseIn(dir);
+      await session.run(`attach ${quoteText(path)} as _freshet_store ${options};
         create schema if not exists _freshet_store.${internalSchema}`);
+      await eraseIfRequested(session, databaseIn(dir));
       rmSync(join(dir, 'spill'), { recursive: true, force: true });
       const store = new Store(dir, (readIdentity(projectDir) ?? createIdentity(dir)).id, engine);
       session.close();
@@ -97,6 +111,16 @@ export class Store {
     const session = await this.#engine.connect(dialect, clock === 'models' ? clockSql : undefined);
     await session.run('use _freshet_store');
     return session;
+  }
+
+  register(scalar: ScalarFunction): Promise<void> {
+    return this.#engine.register(scalar);
+  }
+
+  /** Close its sessions first. If this fails, `open` tries again and reports why. */
+  async eraseIfRequested(): Promise<void> {
+    const session = await this.#engine.connect({ dir: this.#dir, timeZone: 'UTC' });
+    await eraseIfRequested(session, databaseIn(this.#dir)).finally(() => session.close());
   }
 
   /** Close its sessions first. */

@@ -1,5 +1,10 @@
+import type { SqlFunction } from '../../functions/function.ts';
+import { Installer } from '../../functions/install.ts';
 import { markedClockSql, setClockSql } from '../../sql/clock.ts';
+import type { NewId } from '../../sql/expression.ts';
+import { parseStatement } from '../../sql/parse/statement.ts';
 import { parseSyntax, type Syntax } from '../../sql/parse/syntax.ts';
+import type { Projected } from '../../sql/query.ts';
 import { quoteName } from '../../sql/quote.ts';
 import { type Relation, selectRelationSql, standInSql } from '../../sql/table.ts';
 import { type Dialect, Engine } from '../../store/engine.ts';
@@ -10,10 +15,13 @@ import { searchPathSql } from '../names.ts';
 export class Binder {
   readonly session: Session;
   readonly aggregateNames: ReadonlySet<string>;
-  readonly volatileNames: ReadonlySet<string>;
+  readonly volatileNames: Set<string>;
+  /** Table functions that give no more than the SQL in them, or the tables that they name. */
+  readonly macroNames = new Set(['query_table']);
   readonly relations: Relation[] = [];
   readonly #engine: Engine;
   readonly #marked: Session;
+  readonly #installer: Installer;
 
   private constructor(
     engine: Engine,
@@ -25,6 +33,7 @@ export class Binder {
     this.#engine = engine;
     this.session = session;
     this.#marked = marked;
+    this.#installer = new Installer(engine);
     this.aggregateNames = new Set(aggregates);
     // error() is marked volatile only to keep it from being folded.
     this.volatileNames = new Set(volatile.filter((name) => name !== 'error'));
@@ -32,7 +41,7 @@ export class Binder {
 
   static async open(dialect: Dialect, tables: readonly Relation[]): Promise<Binder> {
     // The optimiser would bake the tables' emptiness into the bound SQL.
-    const engine = await Engine.start({ threads: '1', enable_optimizer: 'false' });
+    const engine = await Engine.start({ threads: '1', enable_optimizer: 'false', pivot_filter_threshold: '100000' });
     const [session, marked] = [await engine.connect(dialect), await engine.connect(dialect, markedClockSql)];
     const functions =
       await session.rows(`select distinct function_name, function_type = 'aggregate' from duckdb_functions()
@@ -52,6 +61,13 @@ export class Binder {
     this.relations.push(relation);
   }
 
+  /** Call it once the relations and functions that it names are defined. */
+  async install(wanted: SqlFunction): Promise<void> {
+    await this.#installer.install(wanted, this.session);
+    this.macroNames.add(wanted.name);
+    if (wanted.native?.isVolatile) this.volatileNames.add(wanted.name);
+  }
+
   /** The query with its stars, aliases, macros and subqueries resolved; undefined if DuckDB cannot print that. */
   async bind(sql: string): Promise<Syntax | undefined> {
     try {
@@ -60,6 +76,13 @@ export class Binder {
     } catch {
       return undefined;
     }
+  }
+
+  /** Throws `Unsupported` for what has no relational form. */
+  parse(bound: Syntax, newId: NewId): Projected {
+    const relation = (schema: string, name: string): Relation | undefined =>
+      this.relations.find((it) => it.schema === schema && it.name === name);
+    return parseStatement(bound, { newId, relation, aggregateNames: this.aggregateNames });
   }
 
   close(): void {

@@ -1,5 +1,8 @@
+import type { SqlFunction } from '../../functions/function.ts';
+import { FunctionFault } from '../../functions/install.ts';
+import { type FunctionLibrary, functionsOf } from '../../functions/library.ts';
 import type { ModelFile, Project } from '../../project/project.ts';
-import { parseSyntax, type Syntax, SyntaxFault, tablesNamed } from '../../sql/parse/syntax.ts';
+import { allSyntax, parseSyntax, type Syntax, SyntaxFault, tablesNamed } from '../../sql/parse/syntax.ts';
 import { type Relation, relationLabel } from '../../sql/table.ts';
 import type { Session } from '../../store/session.ts';
 import { FreshetError, type Problem, toProblem } from '../../support/errors.ts';
@@ -41,6 +44,7 @@ async function readSelect(text: string, session: Session): Promise<{ sql: string
 }
 
 function problemIn(file: ModelFile, error: unknown): Problem {
+  if (error instanceof FunctionFault) return toProblem(error);
   const { message, hint } = toProblem(error);
   const line = error instanceof SyntaxFault ? error.line : /\nLINE (\d+):/.exec(message)?.[1];
   return {
@@ -50,14 +54,34 @@ function problemIn(file: ModelFile, error: unknown): Problem {
   };
 }
 
+function takesTableNames(syntax: Syntax | undefined, functions: readonly SqlFunction[]): boolean {
+  const isCalled = syntax && allSyntax(syntax).some(({ function_name }) => function_name === 'query_table');
+  return isCalled || functions.some(({ calls }) => calls?.includes('query_table'));
+}
+
+/** The strings and bare names among the arguments of table functions, which may reach query_table(). */
+function namesPassed(tree: Syntax): (readonly string[])[] {
+  return allSyntax(tree)
+    .flatMap((node) => (node.type === 'TABLE_FUNCTION' ? allSyntax(node.function) : []))
+    .flatMap((node) => {
+      if (node.class === 'COLUMN_REF') return [node.column_names];
+      return node.literal?.kind === 'STRING' ? [node.literal.text.split('.')] : [];
+    });
+}
+
+/** A source's table, or a model. */
+type Input = Named & { readonly file?: ModelFile };
+
 class ProjectCompiler {
   readonly compiled = new Map<ModelFile, CompiledModel>();
   readonly #binder: Binder;
-  readonly #names: readonly (Named & { readonly file?: ModelFile })[];
+  readonly #names: readonly Input[];
+  readonly #library: FunctionLibrary;
   readonly #salt: string;
   readonly #learned: ReadonlyMap<string, Learned>;
 
-  constructor(project: Project, binder: Binder, learned: ReadonlyMap<string, Learned>) {
+  constructor(project: Project, library: FunctionLibrary, binder: Binder, learned: ReadonlyMap<string, Learned>) {
+    this.#library = library;
     this.#binder = binder;
     this.#names = [...binder.relations, ...project.models.map((file) => ({ schema: 'main', name: file.name, file }))];
     this.#salt = project.timeZone;
@@ -70,14 +94,20 @@ class ProjectCompiler {
     let inputs: string[] = [];
     try {
       const { sql, syntax } = await readSelect(file.sql, this.#binder.session);
-      const named = this.#inputsOf(file, syntax);
+      const functions = this.#library.neededBy(sql, syntax);
+      const named = this.#inputsOf(file, syntax, functions);
       inputs = named.map(relationLabel);
       for (const { file: input } of named) if (input) await this.#visitInput(input, [...readers, file]);
+      for (const each of functions) await this.#binder.install(each);
+      // Only binding tells which tables a computed name stands for.
+      const bound = takesTableNames(syntax, functions) && (await this.#binder.bind(sql));
+      if (bound) inputs = [...new Set([...inputs, ...this.#resolve(tablesNamed(bound)).map(relationLabel)])];
+      const salt = [this.#salt, ...functions.map(({ name, version }) => `${name} ${version}`).sort()].join();
       const relations = this.#binder.relations.filter((relation) => inputs.includes(relationLabel(relation)));
       const learned = this.#learned.get(file.name);
       const whyFull = file.config.refresh === 'full' ? "config(refresh='full') asks for it" : learned?.whyFull;
       const plan = await compileModel(
-        { file, sql, syntax, inputs: relations, salt: this.#salt, whyFull, fields: learned?.fields },
+        { file, sql, syntax, inputs: relations, functions, salt, whyFull, fields: learned?.fields },
         this.#binder,
       );
       const [reason] = file.config.refresh === 'incremental' ? fullStageReasons(plan) : [];
@@ -106,27 +136,41 @@ class ProjectCompiler {
     }
   }
 
-  #inputsOf(file: ModelFile, syntax: Syntax | undefined): (Named & { readonly file?: ModelFile })[] {
+  #inputsOf(file: ModelFile, syntax: Syntax | undefined, functions: readonly SqlFunction[]): Input[] {
+    const trees = [syntax, ...functions.flatMap(({ bodies = [] }) => bodies)];
+    const known = trees.filter((tree) => tree !== undefined);
+    const named = this.#resolve(known.flatMap((tree) => tablesNamed(tree)));
     // Without a tree, any word may be a table's name. An input too many costs only a needless refresh.
-    if (!syntax)
-      return this.#names.filter((it) => it.file !== file && file.sql.toLowerCase().includes(it.name.toLowerCase()));
-    return [...new Set(tablesNamed(syntax).flatMap((path) => resolveName(path, this.#names) ?? []))];
+    const macros = functions.flatMap(({ bodies, definition }) => (bodies?.includes(undefined) ? definition : []));
+    const text = [syntax ? '' : file.sql, ...macros].join().toLowerCase();
+    const mentioned = this.#names.filter(({ name }) => text.includes(name.toLowerCase()));
+    const passed = takesTableNames(syntax, functions) ? this.#resolve(known.flatMap(namesPassed)) : [];
+    return [...new Set([...named, ...[...mentioned, ...passed].filter((it) => it.file !== file)])];
+  }
+
+  #resolve(paths: readonly (readonly string[])[]): Input[] {
+    return paths.flatMap((path) => resolveName(path, this.#names) ?? []);
   }
 }
 
 /**
  * Plans every model against the given source tables, touching no store. Each comes after those that it reads.
+ * `inspect` is given them while they are still defined in the binder.
  */
 export async function compileProject(
   project: Project,
   tables: readonly Relation[],
   learned: ReadonlyMap<string, Learned> = new Map(),
+  inspect?: (models: readonly CompiledModel[], binder: Binder) => Promise<void>,
 ): Promise<CompiledModel[]> {
+  const library = await functionsOf(project);
   const binder = await Binder.open(project, tables);
   try {
-    const compiler = new ProjectCompiler(project, binder, learned);
+    const compiler = new ProjectCompiler(project, library, binder, learned);
     for (const file of project.models) await compiler.visit(file);
-    return [...compiler.compiled.values()];
+    const models = [...compiler.compiled.values()];
+    await inspect?.(models, binder);
+    return models;
   } finally {
     binder.close();
   }

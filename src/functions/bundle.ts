@@ -1,0 +1,69 @@
+import { readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { type BuildFailure, build, type Plugin } from 'esbuild';
+import { FreshetError, toProblem } from '../support/errors.ts';
+import { functionMark } from './define.ts';
+import { versionOf } from './function.ts';
+
+/** So that a project needs no copy of the package to run. */
+const ownPackage: Plugin = {
+  name: 'freshet',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^freshet-warehouse$/ }, ({ path }) => ({ path, namespace: 'freshet' }));
+    bundler.onLoad({ filter: /./, namespace: 'freshet' }, () => ({
+      contents: `export const defineFunction = (definition) => ({ ${functionMark}: true, ...definition });`,
+    }));
+  },
+};
+
+/** Leaves installed packages for Node.js to load, and notes their manifests, which hold their versions. */
+function installedPackages(manifests: Set<string>): Plugin {
+  return {
+    name: 'packages',
+    setup(bundler): void {
+      bundler.onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, pluginData }) => {
+        if (pluginData) return undefined;
+        const found = await bundler.resolve(path, { kind, resolveDir, pluginData: true });
+        const root = /^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(found.path)?.[0];
+        if (!root) return undefined;
+        manifests.add(await readFile(join(root, 'package.json'), 'utf8'));
+        return { path: kind === 'require-call' ? found.path : pathToFileURL(found.path).href, external: true };
+      });
+    },
+  };
+}
+
+/** Runs a TypeScript file. Its version covers the code of every file that it imports, but no comment or type. */
+export async function importFile(dir: string, path: string): Promise<{ exports: object; version: string }> {
+  const manifests = new Set<string>();
+  const file = join(dir, path);
+  try {
+    const { outputFiles } = await build({
+      entryPoints: [file],
+      absWorkingDir: dir,
+      bundle: true,
+      write: false,
+      format: 'esm',
+      platform: 'node',
+      target: 'node20',
+      conditions: [],
+      minifyWhitespace: true,
+      logLevel: 'silent',
+      plugins: [ownPackage, installedPackages(manifests)],
+    });
+    const code = outputFiles[0]?.text ?? '';
+    const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) };
+    const prelude = `Object.assign(import.meta, ${JSON.stringify(meta)});
+      const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);`;
+    const exports = await import(`data:text/javascript;base64,${Buffer.from(prelude + code).toString('base64')}`);
+    return { exports, version: versionOf(code, [...manifests].sort()) };
+  } catch (error) {
+    const { text, location } = (error as Partial<BuildFailure> | undefined)?.errors?.[0] ?? {};
+    throw new FreshetError(text ?? `It fails when it is loaded: ${toProblem(error).message}`, {
+      place: location ? `${location.file}:${location.line}` : path,
+      hint: 'Correct the file, or move it out of functions/.',
+      cause: error,
+    });
+  }
+}

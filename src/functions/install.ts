@@ -1,0 +1,46 @@
+import { quoteName } from '../sql/quote.ts';
+import { type Engine, functionSchema } from '../store/engine.ts';
+import type { Session } from '../store/session.ts';
+import { FreshetError, toProblem } from '../support/errors.ts';
+import { placeOf, type SqlFunction } from './function.ts';
+
+/** A function that cannot be defined. Its place is in functions/, whichever model or query met it. */
+export class FunctionFault extends FreshetError {}
+
+function faultIn(faulty: SqlFunction, error: unknown): FunctionFault {
+  const { message } = toProblem(error);
+  const linesDown = Number(/\nLINE (\d+):/.exec(message)?.[1] ?? 1) - 1;
+  return new FunctionFault(`${faulty.name} does not compile: ${message.replace(/\n+LINE \d+:[\s\S]*/, '')}`, {
+    place: placeOf({ path: faulty.path, line: faulty.line && faulty.line + linesDown }),
+    hint: 'Correct the macro. It names tables and models directly, without ref() or source().',
+    cause: error,
+  });
+}
+
+/** Defines functions in one engine, for all its sessions, and only when they are first needed. */
+export class Installer {
+  readonly #engine: Pick<Engine, 'register'>;
+  readonly #installed = new Map<string, SqlFunction>();
+
+  constructor(engine: Pick<Engine, 'register'>) {
+    this.#engine = engine;
+  }
+
+  has(wanted: SqlFunction): boolean {
+    return this.#installed.get(wanted.name) === wanted;
+  }
+
+  /** DuckDB binds a macro as it is defined, so the session must see the functions and the tables that it names. */
+  async install(wanted: SqlFunction, session: Session): Promise<void> {
+    if (this.has(wanted)) return;
+    if (wanted.unavailable) throw wanted.unavailable;
+    if (wanted.native) await this.#engine.register(wanted.native);
+    const name = `${functionSchema}.${quoteName(wanted.name)}`;
+    try {
+      await session.run(`create or replace macro ${name}${wanted.definition}`);
+    } catch (error) {
+      throw faultIn(wanted, error);
+    }
+    this.#installed.set(wanted.name, wanted);
+  }
+}
