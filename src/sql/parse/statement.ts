@@ -171,10 +171,13 @@ class StatementParser {
     if (!pureTableFunctions.includes(name)) throw new Unsupported(`the table function ${name}`);
     const call = parseCall(node.function, this.#resolver(names));
     const named = this.#newIds(node.column_name_alias);
-    const columns = node.with_ordinality === 'WITH_ORDINALITY' ? named : [...named, this.#context.newId()];
-    const query: Query = { kind: 'lateral', input: input.query, call, columns, withOrdinality: true };
+    const isNumbered = node.with_ordinality === 'WITH_ORDINALITY';
+    // The JSON functions cannot be numbered, but their fifth column, id, rises through the document.
+    const isJson = name.startsWith('json_');
+    const columns = isNumbered || isJson ? named : [...named, this.#context.newId()];
+    const query: Query = { kind: 'lateral', input: input.query, call, columns, withOrdinality: isNumbered || !isJson };
     this.#named(node, { query, columns }, names);
-    return concatenated(query, input, { order: columns.slice(-1).map(ascending) });
+    return concatenated(query, input, { order: (isJson ? columns.slice(4, 5) : columns.slice(-1)).map(ascending) });
   }
 
   #join(node: Syntax, ctes: Ctes, names: Names): Rows {
