@@ -19,9 +19,11 @@ const hint = 'Write each as CREATE MACRO name(a, b) AS expression, or AS TABLE a
 async function tokenizeStatements(script: Buffer, session: Session): Promise<Token[][]> {
   const statements: Token[][] = [[]];
   let [line, counted, depth] = [1, 0, 0];
-  for (const [start, type, word] of await session.rows(`from sql_tokenize(${quoteText(script.toString())})`)) {
+  // The parser takes a no-break space for a space, but the tokenizer does not. Two spaces keep the offsets.
+  const spaced = script.toString().replaceAll('\u00a0', '  ');
+  for (const [start, type, word] of await session.rows(`from sql_tokenize(${quoteText(spaced)})`)) {
     for (; counted < Number(start); counted++) if (script[counted] === 0x0a) line++;
-    const text = String(word);
+    const text = script.toString('utf8', Number(start), Number(start) + Buffer.byteLength(String(word)));
     if (/^[)\]}]$/.test(text)) depth--;
     if (text === ';') statements.push([]);
     else if (type !== 'COMMENT') statements.at(-1)?.push({ text, start: Number(start), line, depth });

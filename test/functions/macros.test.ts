@@ -9,9 +9,9 @@ const full = `{{ config(refresh='full') }}`;
 test('rebuilds the models that use a changed macro, and only those', async () => {
   const macros = (rate: number, note = '') =>
     `\ufeff-- Überblick; ${note}\r\nCREATE OR REPLACE MACRO gross(x) AS x + tax(x), (x, extra) AS gross_of(x) + extra;\r\n
-    create function tax(x) as /* ${note} */ x * ${rate};
+    create\u00a0function tax(x)\u00a0as /* ${note} */ x * ${rate};
     create macro gross_of(x) as x + tax(x);
-    create macro "Label"(x, suffix := ';é') as x || suffix`;
+    create macro "Label"(x, suffix := ';\u00a0é') as x || suffix`;
   const project = await startProject({
     schema,
     files: { 'functions/money.sql': macros(1) },
@@ -23,7 +23,7 @@ test('rebuilds the models that use a changed macro, and only those', async () =>
   });
   await project.commit(insert('orders', { id: 1, amount: 10 }));
   expect(await project.rows('staged')).toEqual([[1, 20, 21]]);
-  expect(await project.rows('other')).toEqual([['1;é']]);
+  expect(await project.rows('other')).toEqual([['1;\u00a0é']]);
 
   project.write('functions/money.sql', macros(2));
   await project.restart();
