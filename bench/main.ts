@@ -2,6 +2,7 @@
 import { parseArgs } from 'node:util';
 import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
 import { benchFiles } from './files.ts';
+import { benchFunctions } from './functions.ts';
 import { benchLatency, benchSlot } from './postgres.ts';
 import { benchShapes } from './shapes.ts';
 import { benchSmallTicks } from './small-ticks.ts';
@@ -27,6 +28,7 @@ const benchmarks: Readonly<Record<string, () => Promise<void>>> = {
     for (const orders of values.orders ? [0] : [1_000_000, 10_000_000]) await benchSmallTicks(sized(orders));
   },
   latency: () => benchLatency(sized(1_000_000), 1000, 60),
+  functions: benchFunctions,
   shapes: () => benchShapes(sized(1_000_000).orders, values.only?.split(',')),
 };
 

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { functionsOf } from '../functions/library.ts';
 import { StoreFunctions } from '../functions/store-functions.ts';
 import { mirrorOf, relationsOf } from '../mirror/mirror.ts';
@@ -28,13 +29,18 @@ export interface LocalOptions {
   readonly now?: () => number;
 }
 
+/** Each holds one of Node's four worker threads, and ticks and files need the others. The rest wait their turn. */
+const mostReaders = 2;
+
 /** A warehouse whose store this process holds. */
 class LocalWarehouse implements Warehouse {
   readonly #store: Store;
   readonly #functions: StoreFunctions;
   readonly #state: StoreState;
   readonly #options: Required<LocalOptions>;
-  readonly #readers = new Map<Session, Promise<unknown>>();
+  readonly #readers = new Set<Promise<unknown>>();
+  readonly #sessions = new Set<Session>();
+  readonly #takeTurn = pLimit(mostReaders);
   #project: Project;
   #runner: Runner | undefined;
   #running: Promise<void> | undefined;
@@ -91,14 +97,19 @@ class LocalWarehouse implements Warehouse {
     return session;
   }
 
-  async #reading<T>(clock: 'models' | 'real', read: (session: Session) => Promise<T>): Promise<T> {
-    const session = await this.#connect(clock);
-    const reading = read(session).finally(() => {
-      this.#readers.delete(session);
-      session.close();
+  #reading<T>(clock: 'models' | 'real', read: (session: Session) => Promise<T>): Promise<T> {
+    const reading = this.#takeTurn(async () => {
+      const session = await this.#connect(clock);
+      this.#sessions.add(session);
+      try {
+        return await read(session);
+      } finally {
+        this.#sessions.delete(session);
+        session.close();
+      }
     });
-    this.#readers.set(session, reading);
-    return reading;
+    this.#readers.add(reading);
+    return reading.finally(() => this.#readers.delete(reading));
   }
 
   /** Reads with the functions that `sql` calls. If one cannot be defined, says why rather than that it is unknown. */
@@ -113,7 +124,12 @@ class LocalWarehouse implements Warehouse {
   }
 
   query(sql: string, parameters: readonly (string | number | boolean | null)[] = []): Promise<QueryResult> {
-    return this.#calling('real', [sql], (session) => runQuery(session, this.#state.catalog, sql, parameters));
+    return this.#calling('real', [sql], async (session) => {
+      const macros = (await functionsOf(this.#project))
+        .neededBy(sql)
+        .flatMap(({ bodies = [] }) => bodies.flatMap((body) => body ?? []));
+      return runQuery(session, this.#state.catalog, { sql, parameters, macros });
+    });
   }
 
   async status(): Promise<Status> {
@@ -160,8 +176,12 @@ class LocalWarehouse implements Warehouse {
   close(): Promise<void> {
     this.#closing ??= (async (): Promise<void> => {
       this.#runner?.stop();
-      for (const session of this.#readers.keys()) session.interrupt();
-      await Promise.allSettled([this.#running, ...this.#readers.values()]);
+      // A reader may be between two statements, where an interrupt is lost.
+      const interrupting = setInterval(() => {
+        for (const session of this.#sessions) session.interrupt();
+      }, 20);
+      await Promise.allSettled([this.#running, ...this.#readers]);
+      clearInterval(interrupting);
       await this.#store.eraseIfRequested().catch(() => {});
       this.#store.close();
     })();

@@ -1,5 +1,5 @@
 import { resolveName } from '../models/names.ts';
-import { allSyntax, parseSyntax, tablesNamed } from '../sql/parse/syntax.ts';
+import { allSyntax, parseSyntax, type Syntax, tablesNamed } from '../sql/parse/syntax.ts';
 import { relationLabel } from '../sql/table.ts';
 import type { Session } from '../store/session.ts';
 import { toRow } from '../store/values.ts';
@@ -33,12 +33,18 @@ async function vet(session: Session, sql: string): Promise<{ statement: string; 
   return { statement: sql, paths: tablesNamed(syntax) };
 }
 
+interface Request {
+  readonly sql: string;
+  readonly parameters: readonly (string | number | boolean | null)[];
+  /** The bodies of the macros that it calls, which may read relations too. */
+  readonly macros: readonly Syntax[];
+}
+
 /** Runs a user's query on one snapshot, and says which of the relations that it read are behind. */
 export async function runQuery(
   session: Session,
   catalog: Catalog,
-  sql: string,
-  parameters: readonly (string | number | boolean | null)[],
+  { sql, parameters, macros }: Request,
 ): Promise<QueryResult> {
   const { statement, paths } = await vet(session, sql);
   const known = [...catalog.entries].map(([label, { relation, halt }]) => ({
@@ -48,7 +54,8 @@ export async function runQuery(
     halt,
   }));
   const read =
-    paths?.flatMap((path) => resolveName(path, known) ?? []) ?? known.filter(({ name }) => sql.includes(name));
+    paths?.concat(macros.flatMap((body) => tablesNamed(body))).flatMap((path) => resolveName(path, known) ?? []) ??
+    known.filter(({ name }) => sql.includes(name));
   const notices = [...new Set(read)].flatMap(({ halt, ...named }) => {
     const why = halt?.problem ? ` ${describeProblem(halt.problem)}` : '';
     return halt ? [`${relationLabel(named)} is ${halt.state}, so it does not show the latest changes.${why}`] : [];

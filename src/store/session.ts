@@ -73,10 +73,9 @@ export class Session {
     return (await this.rows(`describe ${select}`)).map(([name, type]) => ({ name: String(name), type: String(type) }));
   }
 
-  /** For users' queries, which may be slow: it leaves Node's few worker threads free for the tick. */
+  /** Like `rows`, with parameters and the columns' names. */
   async read(sql: string, values: readonly DuckDBValue[]): Promise<{ columns: Field[]; rows: Value[][] }> {
-    const pending = await this.#connection.start(sql, values.length > 0 ? [...values] : undefined);
-    const result = (await pending.getResult()) as DuckDBMaterializedResult;
+    const result = await this.#connection.run(sql, values.length > 0 ? [...values] : undefined);
     try {
       const columns = result.deduplicatedColumnNames().map((name, index) => {
         const type = result.columnType(index);

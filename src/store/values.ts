@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import {
   DuckDBDateValue,
   DuckDBIntervalValue,
@@ -17,6 +18,11 @@ export function toRow(names: readonly string[], values: readonly Value[]): Row {
 
 // The library would print instants at this machine's offset.
 DuckDBTimestampTZValue.timezoneOffsetInMinutes = 0;
+
+// Its decoder would drop a U+FEFF at the start of a value.
+createRequire(import.meta.url)('@duckdb/node-api/lib/vectors/dataAccessors.js').textDecoder = new TextDecoder('utf-8', {
+  ignoreBOM: true,
+});
 
 export const toValue: DuckDBValueConverter<Value> = (value, type, converter) => {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);

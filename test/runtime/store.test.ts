@@ -143,3 +143,39 @@ test('ORDER BY with LIMIT finds the first row after the earlier first was delete
   await project.commit(remove('t', { id: 7 }));
   expect(await project.rows('(select id from shop.t order by id desc limit 1)')).toEqual([[5]]);
 });
+
+test('text keeps a leading byte order mark', async () => {
+  const project = await startProject({ schema });
+  await project.commit(insert('t', { id: 1, note: '\ufeffa' }));
+  expect(await project.rows('(select note from shop.t)')).toEqual([['\ufeffa']]);
+});
+
+test('slow queries hold up neither ticks nor closing', async () => {
+  const project = await startProject({ schema });
+  const slow = Array.from({ length: 6 }, () =>
+    project.warehouse.query('select max(sha256(range::text)) from range(1e11::bigint)'),
+  );
+  const ended = Promise.allSettled(slow);
+  await project.commit(insert('t', { id: 1 }));
+  await project.stop();
+  expect((await ended).map(({ status }) => status)).toEqual(slow.map(() => 'rejected'));
+});
+
+test('verify allows for rounding inside a struct, and for no more', async () => {
+  const project = await startProject({
+    schema,
+    models: { m: "select id, {'label': note, 'third': n / 3} as s from shop.t" },
+  });
+  await project.commit(insert('t', { id: 1, n: 3, note: 'a' }));
+  const setTo = (value: string) => corrupt(project, 'm', (table, [, s]) => `update ${table} set ${s} = ${value}`);
+  await setTo("{'label': 'a', 'third': 0.9999999999999}");
+  expect(await project.unverified()).toEqual([]);
+  for (const wrong of [
+    "{'label': 'b', 'third': 1}",
+    "{'label': 'a', 'third': 1.001}",
+    "{'label': 'a', 'third': null}",
+  ]) {
+    await setTo(wrong);
+    expect(await project.unverified(), wrong).toMatchObject([{ result: 'mismatch' }]);
+  }
+});

@@ -163,7 +163,15 @@ async function openPivotPlan(source: ModelSource, binder: Binder): Promise<Model
     return [{ name: 'none', type: 'BOOLEAN' }];
   });
   const reason = 'its PIVOT takes its columns from the data; list the values with IN (...) to make it incremental';
-  return { ...wholePlan(source, source.fields ?? fields, reason, namesClock(source)), hasOpenColumns: true };
+  const call = [...source.sql.toLowerCase().matchAll(/(\w+)\s*\(/g)].find(([, name = '']) =>
+    binder.volatileNames.has(name),
+  );
+  const volatility = call && `${call[1]}() gives another value each time`;
+  return {
+    ...wholePlan(source, source.fields ?? fields, reason, namesClock(source)),
+    hasOpenColumns: true,
+    volatility,
+  };
 }
 
 /** Plans any SELECT that binds: as stages where it can be taken apart, and else whole. */
