@@ -39,12 +39,7 @@ const crossings: Readonly<Record<PlainType, Crossing>> = {
   bigint: bigInteger('BIGINT', 64),
   hugeint: bigInteger('HUGEINT', 128),
   double: plain('DOUBLE', 'a number', (it) => typeof it === 'number'),
-  text: {
-    ...plain('VARCHAR', 'a string of whole characters', (it) => typeof it === 'string' && !/\p{Surrogate}/u.test(it)),
-    // The driver drops a byte order mark at the start of a string.
-    toCarrier: (sql) => `'.' || ${sql}`,
-    fromCarrier: (value) => String(value).slice(1),
-  },
+  text: plain('VARCHAR', 'a string of whole characters', (it) => typeof it === 'string' && !/\p{Surrogate}/u.test(it)),
   blob: plain('BLOB', 'a Uint8Array', (it) => it instanceof Uint8Array),
   date: time('DATE', (sql) => `${sql}::varchar`, '2027-01-31', ''),
   timestamp: time('TIMESTAMP', (sql) => `strftime(${sql}, '${isoFormat}')`, '2027-01-31T09:30:00', timeOfDay),

@@ -1,6 +1,6 @@
 import { quoteName, quoteText } from '../sql/quote.ts';
 import { storedName } from '../sql/table.ts';
-import { type Change, exchangeRows, matchSql, replaceRows, writeNet } from '../store/deltas.ts';
+import { addRows, type Change, exchangeRows, matchSql, replaceRows, writeNet } from '../store/deltas.ts';
 import { plainMessage } from '../store/failing-row.ts';
 import { isEngineFailure, type Session } from '../store/session.ts';
 import { FreshetError } from '../support/errors.ts';
@@ -23,6 +23,7 @@ async function applyByKey(
   read: readonly string[] | undefined,
 ): Promise<Change> {
   const { table } = mirror.relation;
+  if (!events.mayReplace) return addRows(session, table, `select ${decodeAllSql(mirror)} from ${events.from}`);
   const latest = events.count === 1 ? events.from : latestEventsSql(mirror, events.from);
   for (const index of events.mayLack) {
     await keepEarlierValues(session, mirror, {
@@ -72,7 +73,7 @@ export async function afterTruncation(session: Session, events: Events): Promise
   return seq === null ? undefined : { ...events, from: `(from ${events.from} where seq > ${seq})` };
 }
 
-/** Folds events to one change for each row, writes them to the mirror, and leaves its delta. `read` is as for `removeRows`. */
+/** Folds events to one change for each row, writes them to the mirror, and leaves its delta. `read` is as in `Exchange`. */
 export async function applyEvents(
   session: Session,
   mirror: Mirror,

@@ -18,6 +18,7 @@ export interface BufferedEvents {
   count: number;
   mayTruncate: boolean;
   mayCopy: boolean;
+  mayReplace: boolean;
   readonly mayLack: Set<number>;
 }
 
@@ -54,7 +55,7 @@ export class EventBuffer implements TableWriter {
     this.#unchanged = '';
   }
 
-  #start(operation: number): BufferedEvents {
+  #start(operation: number, isNew = false): BufferedEvents {
     this.#finishEvent();
     const seq = ++this.#counter.seq;
     if (!this.#events) {
@@ -65,10 +66,12 @@ export class EventBuffer implements TableWriter {
         count: 0,
         mayTruncate: false,
         mayCopy: false,
+        mayReplace: false,
         mayLack: new Set(),
       };
     }
     this.#events.count++;
+    this.#events.mayReplace ||= !isNew;
     this.#counter.bytes += this.#grid.addRow();
     this.#grid.setNumber(0, seq);
     this.#grid.setNumber(1, operation);
@@ -87,8 +90,8 @@ export class EventBuffer implements TableWriter {
     events.mayCopy ||= counter.isCopy;
   }
 
-  upsert(): void {
-    this.#start(operations.upsert);
+  upsert(isNew = false): void {
+    this.#start(operations.upsert, isNew);
   }
 
   delete(): void {

@@ -31,6 +31,8 @@ export interface Events {
   readonly count: number;
   readonly mayTruncate: boolean;
   readonly mayCopy: boolean;
+  /** False if each event adds a row with a new key. */
+  readonly mayReplace: boolean;
   /** Indexes of the columns that some event may have left out. */
   readonly mayLack: readonly number[];
 }

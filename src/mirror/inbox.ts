@@ -35,6 +35,7 @@ interface Staged {
   count: number;
   mayTruncate: boolean;
   mayCopy: boolean;
+  mayReplace: boolean;
   mayLack: number[];
 }
 
@@ -187,6 +188,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
         count: (earlier?.count ?? 0) + events.count,
         mayTruncate: earlier?.mayTruncate || events.mayTruncate,
         mayCopy: earlier?.mayCopy || events.mayCopy,
+        mayReplace: earlier?.mayReplace || events.mayReplace,
         mayLack: [...new Set([...(earlier?.mayLack ?? []), ...events.mayLack])],
       });
     }

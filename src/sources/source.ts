@@ -37,8 +37,8 @@ export interface SourceTable {
 
 /** Takes one table's events. A call that starts an event leaves every column NULL until it is set. */
 export interface TableWriter {
-  /** Starts a row that replaces any with its key. Without a key it is one more row. */
-  upsert(): void;
+  /** Starts a row that replaces any with its key. Without a key it is one more row. `isNew` vouches that none has, which saves looking. */
+  upsert(isNew?: boolean): void;
   /** Starts a delete. Set the key's columns or, without a key, all of them. */
   delete(): void;
   /** Starts a row whose key changed. The event just before it must be the delete of its old key. */

@@ -71,6 +71,11 @@ export async function exchangeRows(
   return { added, removed: inDelta - added };
 }
 
+export async function addRows(session: Session, table: Table, select: string): Promise<Change> {
+  await session.keep(deltaName(table), `select *, 1 as w from (${select})`);
+  return { added: await insertAdded(session, table), removed: 0 };
+}
+
 export function insertAdded(session: Session, table: Table): Promise<number> {
   return session.run(
     `insert into ${storedName(table)} select ${columnList(table)} from ${deltaName(table)} where w > 0`,

@@ -50,7 +50,7 @@ export class RowEvents {
   }
 
   insert(bytes: Buffer, oldRow: Tuple, newRow: Tuple): void {
-    this.#into.upsert();
+    this.#into.upsert(true);
     this.#writeRow(bytes, oldRow, newRow);
   }
 

@@ -69,7 +69,7 @@ export class Screen {
         into.setText(to, typeof replacement === 'string' ? replacement : replacement(value));
     };
     return {
-      upsert: () => into.upsert(),
+      upsert: (isNew) => into.upsert(isNew),
       delete: () => into.delete(),
       move: () => into.move(),
       truncate: () => into.truncate(),
