@@ -61,11 +61,12 @@ export async function exchangeRows(
   table: Table,
   { rows, deleting, read = [] }: Exchange,
 ): Promise<Change> {
-  const gone = table.columns.map(({ name }) => (read.includes(name) ? name : 'null'));
+  const gone = table.columns.map(({ name }) => (read.includes(name) ? name : `null as ${name}`));
+  // With the branches of the union the other way round, DuckDB deadlocks on deletes of some 150,000 rows.
   const inDelta = await session.keep(
     deltaName(table),
     `with fresh as (${rows}), gone as (delete from ${storedName(table)} t ${deleting} returning ${read.map((name) => `t.${name}`).join(', ') || 1})
-    from fresh where w > 0 union all select ${gone.join(', ')}, -1 from gone`,
+    select ${gone.join(', ')}, -1 as w from gone union all from fresh where w > 0`,
   );
   const added = inDelta > 0 ? await insertAdded(session, table) : 0;
   return { added, removed: inDelta - added };
