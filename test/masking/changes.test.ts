@@ -122,7 +122,7 @@ test.each([
 
 test.each([
   [{ csv: `${email},${name},${card},,30,extra\n` }, /Line: 2.*Columns: 5 Found: 6/],
-  [{ csv: `a,b,c,,1\n${email},"${name}" x,${card},,30\n` }, /Line: 3/],
+  [{ csv: `${'a,b,c,,1\n'.repeat(5000)}${email},"${name}" x,${card},,30\n` }, /Line: 5002/],
   [{ csv: `${email},${name},${card},,old\n` }, /column "age".*old/],
   [{ csv: `${email},,,,1\n${email},,,,2\n` }, /More than one row/],
   [{ files: { 'base/users.csv': `${email},${name},${card},,30\n` } }, /no column "email"/],

@@ -128,7 +128,7 @@ function headerQuery({ format, path }: SnapshotFile): string {
   if (format === 'csv') {
     // Faulty rows must not sway the choice of delimiter. They are refused when the file is read.
     return `select to_json({delimiter: Delimiter, columns: Columns})::varchar
-      from sniff_csv(${path}, ${CSV_DIALECT}, all_varchar = true, sample_size = 1, ignore_errors = true, strict_mode = false)`;
+      from sniff_csv(${path}, ${CSV_DIALECT}, all_varchar = true, sample_size = 1, ignore_errors = true)`;
   }
   return `select to_json({columns: list({name: column_name, type: column_type})})::varchar
     from (describe from read_parquet(${path}, hive_partitioning = false))`;

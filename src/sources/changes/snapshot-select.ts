@@ -28,7 +28,7 @@ export function snapshotSelect({ table, types, hidden }: EventTable, file: FileC
       const among = hidden.size > 0 ? '' : ` among: ${header.slice(0, 300)}`;
       throw new FreshetError(`There is no column "${name}"${among}`, {
         place: file.format === 'csv' ? `${file.place}:1` : file.place,
-        hint: `The file needs every column of ${table.name}, by name. In CSV, the first line names them.`,
+        hint: `The file needs every column of ${table.name}, by name. In CSV, the first line names them, and a stray quote in an early row can hide them.`,
       });
     }
     unused.delete(found);

@@ -1,7 +1,7 @@
-import { createHash, createHmac } from 'node:crypto';
 import type { MaskSetting } from '../../project/project.ts';
 import { quoteText } from '../../sql/quote.ts';
 import { FreshetError } from '../../support/errors.ts';
+import { hmacPads, hmacUnder } from '../../support/hmac.ts';
 import type { ColumnMask, SourceColumn } from '../source.ts';
 
 /** One way to hide a column, for events and in SQL. The two give the same text. */
@@ -24,11 +24,9 @@ const uuidSpelling: Spelling = {
 };
 
 function hmacSql(key: string, text: string): string {
-  const bytes = Buffer.from(key);
-  const block = Buffer.alloc(64);
-  (bytes.length > block.length ? createHash('sha256').update(bytes).digest() : bytes).copy(block);
-  const padded = (pad: number): string => `unhex('${Buffer.from(block.map((byte) => byte ^ pad)).toString('hex')}')`;
-  return `sha256(${padded(0x5c)} || unhex(sha256(${padded(0x36)} || encode(${text}))))`;
+  const { inner, outer } = hmacPads(key);
+  const blob = (bytes: Buffer): string => `unhex('${bytes.toString('hex')}')`;
+  return `sha256(${blob(outer)} || unhex(sha256(${blob(inner)} || encode(${text}))))`;
 }
 
 function spellingOf({ type }: SourceColumn, label: string): Spelling | undefined {
@@ -48,7 +46,8 @@ function pseudonym(column: SourceColumn, label: string, key: string | undefined)
       hint: `Add "pseudonym_key: \${PSEUDONYM_KEY}" at the top level, and set that variable to a long random secret.`,
     });
   }
-  const hmac = (value: string | Buffer): string => createHmac('sha256', key).update(value).digest('hex');
+  const digest = hmacUnder(key);
+  const hmac = (value: string | Buffer): string => digest(typeof value === 'string' ? Buffer.from(value) : value);
   const common = { type: 'VARCHAR', id: `pseudonym ${hmac('Which key is this?').slice(0, 16)}` };
   const spelling = spellingOf(column, label);
   if (!spelling) return { ...common, replacement: hmac, sql: (text) => hmacSql(key, text) };
