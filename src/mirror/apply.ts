@@ -27,7 +27,7 @@ async function applyByKey(
   const latest = events.count === 1 ? events.from : latestEventsSql(mirror, events.from);
   for (const index of events.mayLack) {
     await keepEarlierValues(session, mirror, {
-      name: `earlier_c${index}`,
+      name: `_freshet_earlier_c${index}`,
       index,
       events: events.from,
       latest,
@@ -36,10 +36,13 @@ async function applyByKey(
   }
   const values = table.columns.map(({ name, label }, index) => {
     if (!events.mayLack.includes(index)) return `${decodeSql(mirror, name)} as ${name}`;
-    const lost = `error(${quoteText(`The source left out ${label} as unchanged, but no earlier value of it is known`)})`;
-    return `case when earlier_${name}.seq is null then ${decodeSql(mirror, name)} when earlier_${name}.is_known then earlier_${name}.value else ${lost} end as ${name}`;
+    const message = `The source left out ${label} as unchanged, but no earlier value of it is known. Write the value again, or delete the row. Its key is`;
+    const lost = `error(concat_ws(' ', ${quoteText(message)}, ${table.key.map((key) => `e.${key}`).join(', ')}))`;
+    return `case when _freshet_earlier_${name}.seq is null then ${decodeSql(mirror, name)} when _freshet_earlier_${name}.is_known then _freshet_earlier_${name}.value else ${lost} end as ${name}`;
   });
-  const earlier = events.mayLack.map((index) => ` left join earlier_c${index} on earlier_c${index}.seq = e.seq`);
+  const earlier = events.mayLack.map(
+    (index) => ` left join _freshet_earlier_c${index} on _freshet_earlier_c${index}.seq = e.seq`,
+  );
   const sameKey = matchSql(
     table.key.map((name) => `t.${name}`),
     '=',

@@ -76,7 +76,7 @@ export async function diagnoseHeld(session: Session, mirror: Mirror): Promise<Pr
   const error = await findFailingRow(session, `from ${candidates}`, decoded);
   let cause = table.label;
   for (const { name, label } of table.columns) {
-    if (await failureOf(session, `select ${decodeSql(mirror, name)} from suspects`)) cause = label;
+    if (await failureOf(session, `select ${decodeSql(mirror, name)} from _freshet_suspects`)) cause = label;
   }
   const naming = table.columns.filter(({ name }) => table.key.length === 0 || table.key.includes(name));
   return {

@@ -48,6 +48,9 @@ function checkNames(paths: readonly string[]): void {
     if (isInternalName(name)) {
       throw new FreshetError('Names that start with _freshet are reserved', { place, hint: 'Rename the file.' });
     }
+    if (name.includes('.')) {
+      throw new FreshetError("A dot in a model's name would read as a schema", { place, hint: 'Rename the file.' });
+    }
     const first = firstPaths.get(name.toLowerCase());
     if (first) {
       const hint = "Rename one of them: a model takes its file's name, whatever the folder or the case.";

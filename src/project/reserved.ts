@@ -1,4 +1,4 @@
-const ENGINE_SCHEMAS = new Set(['main', 'temp', 'system', 'information_schema', 'pg_catalog']);
+const ENGINE_SCHEMAS = new Set(['main', 'temp', 'system', 'memory', 'information_schema', 'pg_catalog']);
 
 /** Whether Freshet keeps the name for its own tables and schemas. */
 export function isInternalName(name: string): boolean {

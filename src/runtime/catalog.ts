@@ -1,5 +1,5 @@
-import type { Learned } from '../models/compile/model.ts';
 import type { HistoryState } from '../mirror/history/layout.ts';
+import type { Learned } from '../models/compile/model.ts';
 import type { Strategy } from '../models/explain.ts';
 import type { ModelFile } from '../project/project.ts';
 import { quoteName, quoteText } from '../sql/quote.ts';
@@ -45,6 +45,8 @@ export interface Entry {
 export interface Progress {
   readonly tick: number;
   readonly instant: string;
+  /** The zone that the models' rows were computed in. */
+  readonly timeZone: string;
   readonly positions: Positions;
   /** By stage table, in the last tick that had changes. */
   readonly recomputed: Readonly<Record<string, number>>;
@@ -71,7 +73,7 @@ export async function loadCatalog(session: Session, only?: string): Promise<Cata
   const last = await session.value(`select arg_max(progress, tick) from ${ticksTable}`);
   const progress: Progress = last
     ? JSON.parse(String(last))
-    : { tick: 0, instant: new Date(0).toISOString(), positions: {}, recomputed: {} };
+    : { tick: 0, instant: new Date(0).toISOString(), timeZone: 'UTC', positions: {}, recomputed: {} };
   return { ...progress, entries: new Map(rows.map(([label, entry]) => [String(label), JSON.parse(String(entry))])) };
 }
 

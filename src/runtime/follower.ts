@@ -24,15 +24,17 @@ export interface FollowerOptions {
 
 const backOff = { minTimeout: 100, maxTimeout: 5000 };
 
-function refuseCollisions(mirrors: readonly Mirror[]): void {
-  const labels = mirrors.map(({ relation }) => relationLabel(relation));
-  const twins = labels.filter((label) =>
-    labels.some((other) => other !== label && other.toLowerCase() === label.toLowerCase()),
-  );
-  if (twins.length === 0) return;
-  throw new FreshetError(`${twins.join(' and ')} differ only in case, which the warehouse ignores.`, {
-    hint: 'List one of them under `exclude`.',
-  });
+function refuseCollisions(source: string, mirrors: readonly Mirror[], { catalog }: StoreState): void {
+  const others = [...catalog.entries].filter(([, entry]) => entry.source !== undefined && entry.source !== source);
+  const taken = new Set(others.map(([label]) => label.toLowerCase()));
+  for (const label of mirrors.map(({ relation }) => relationLabel(relation))) {
+    if (taken.has(label.toLowerCase())) {
+      throw new FreshetError(`Another table already appears as ${label}; the warehouse ignores case.`, {
+        hint: 'List one of them under `exclude`, or rename a source.',
+      });
+    }
+    taken.add(label.toLowerCase());
+  }
 }
 
 /** Keeps one source writing into an inbox: copies it when it must, follows it, and starts again after an error. */
@@ -59,7 +61,8 @@ export class Follower {
     const onFailedAttempt = (error: Error): void => {
       if (signal.aborted || (isImpatient && error instanceof FreshetError)) throw error;
       const problem = toProblem(error);
-      if (problem.message !== this.problem?.message) reporter.warn(`Source ${this.name}: ${describeProblem(problem)}`);
+      if (problem.message !== this.problem?.message)
+        reporter.warn(describeProblem({ ...problem, place: problem.place ?? `source ${this.name}` }));
       [this.phase, this.problem] = ['retrying', problem];
     };
     try {
@@ -100,7 +103,7 @@ export class Follower {
     const mirrors = tables.map((table) =>
       mirrorOf(table, findHistory(state.catalog.entries, relationLabel(table))?.[1].history.layout),
     );
-    refuseCollisions(mirrors);
+    refuseCollisions(this.name, mirrors, state);
     if (this.#needsSnapshot || !this.#isStored(mirrors)) {
       this.phase = 'copying';
       if (holdsValuesToHide(state.catalog.entries, mirrors)) {

@@ -54,7 +54,9 @@ export class Recovery {
       const model = ticker.models.find(({ file }) => file.name === label);
       const readsClock = model?.plan?.stages.some(({ clock }) => clock.length > 0) === true;
       patient.hasNewInput ||=
-        readsClock || failed.includes(label) || (model?.inputs ?? [label]).some((input) => touched.has(input));
+        readsClock ||
+        (model !== undefined && failed.includes(label)) ||
+        (model?.inputs ?? [label]).some((input) => touched.has(input));
       if (
         failed.includes(label) &&
         !patient.examination &&

@@ -1,4 +1,4 @@
-import type { Batch } from '../mirror/inbox.ts';
+import type { Batch, Inbox } from '../mirror/inbox.ts';
 import type { Project } from '../project/project.ts';
 import type { Session } from '../store/session.ts';
 import { describeProblem } from '../support/errors.ts';
@@ -60,6 +60,11 @@ export class Runner {
     const { project, storeId, state, reporter, once = false, signal } = this.#options;
     if (signal?.aborted) return;
     signal?.addEventListener('abort', this.stop);
+    for (const name of Object.keys(state.catalog.positions).filter((source) => !(source in project.sources))) {
+      reporter.warn(
+        `Source ${name} is no longer in freshet.yaml, so its tables are dropped. If it was PostgreSQL, its slot makes the server keep its log until you run: SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND slot_name LIKE '%${storeId}%'`,
+      );
+    }
     for (const name of Object.keys(project.sources)) {
       const source = await createSource(project, name, storeId, reporter);
       const onFollow = this.#ticker.mirrors.set.bind(this.#ticker.mirrors, name);
@@ -85,33 +90,36 @@ export class Runner {
     this.#stepStarted = performance.now();
     const isIdleTickDue = Date.now() - this.#lastTickAt >= idleTickMs;
     const batches = new Map<string, Batch>();
-    const inboxes = this.followers.map(({ inbox }) => inbox);
+    const inboxes = new Map<Batch, Inbox>();
     const caughtUp = this.followers.filter(({ inbox }) => inbox?.isCaughtUp);
     for (const { name, inbox, isDraining } of this.followers) {
       const isPositionDue = isIdleTickDue || isDraining || (once && inbox?.isCaughtUp);
-      const batch =
-        (inbox?.hasTransactions || inbox?.isFull || (inbox?.hasNewPosition && isPositionDue)) &&
-        (await inbox.stage(writer));
-      if (batch) batches.set(name, batch);
+      if (!inbox || !(inbox.hasTransactions || inbox.isFull || (inbox.hasNewPosition && isPositionDue))) continue;
+      const batch = await inbox.stage(writer);
+      if (!batch) continue;
+      batches.set(name, batch);
+      inboxes.set(batch, inbox);
     }
     if (batches.size > 0 || this.#ticker.hasRequests || (isIdleTickDue && this.#ticker.followsClock)) {
-      try {
-        await this.#tick(batches);
-      } catch (error) {
-        if (!(error instanceof BatchRefused)) throw error;
-        this.followers.find(({ name }) => name === error.source)?.notice(error.cause);
-        batches.delete(error.source);
-        await this.#tick(batches);
-      }
-      for (const [index, follower] of this.followers.entries()) {
-        const batch = batches.get(follower.name);
-        if (batch) await inboxes[index]?.settle(writer, batch);
-      }
+      await this.#tickUnlessRefused(batches);
+      for (const batch of batches.values()) await inboxes.get(batch)?.settle(writer, batch);
     } else if (this.#lastChangeAt !== undefined && Date.now() - this.#lastChangeAt >= quietMs) await this.#checkpoint();
     for (const { name } of caughtUp) this.#caughtUp.add(name);
     for (const follower of this.followers) follower.notice();
     await this.#recovery.examine();
     if (batches.size === 0 && !(once && this.#caughtUp.size === this.followers.length)) await this.#sleep();
+  }
+
+  /** A batch that is refused is taken out, and handed back to its source as an error. */
+  async #tickUnlessRefused(batches: Map<string, Batch>): Promise<void> {
+    try {
+      await this.#tick(batches);
+    } catch (error) {
+      if (!(error instanceof BatchRefused)) throw error;
+      this.followers.find(({ name }) => name === error.source)?.notice(error.cause);
+      batches.delete(error.source);
+      await this.#tickUnlessRefused(batches);
+    }
   }
 
   async #tick(batches: ReadonlyMap<string, Batch>, isLast = false): Promise<void> {

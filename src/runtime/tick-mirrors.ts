@@ -30,7 +30,7 @@ async function hold(tick: Tick, source: string, mirror: Mirror, batch: Batch | u
   const problem = failure ? { message: plainMessage(failure) } : tick.entries.get(label)?.halt?.problem;
   const halt = { cause: 'rows', state: 'paused', problem, positions: tick.positionsOf(label) } as const;
   await tick.save(label, { ...currentEntry(source, mirror), tables: [table.name, heldName(table)], halt });
-  tick.touched.add(label);
+  if (batch?.isCopy || batch?.events.has(mirror)) tick.touched.add(label);
 }
 
 async function copy(tick: Tick, source: string, mirror: Mirror, batch: Batch): Promise<void> {

@@ -105,9 +105,10 @@ async function tickModel(tick: Tick, model: CompiledModel, schedule: ModelSchedu
       if (recomputed > 0) tick.recomputed[stage.table.name] = recomputed;
     }
   });
-  // An edit may rename columns, or change the text, and leave the stored tables as they are.
-  if (!isIntact || entry.query?.sql !== plan.sql)
-    await tick.save(label, currentEntry(model, plan, schedule.learned.get(label)));
+  // An edit, to it or to what it reads, may rename its columns and leave the stored tables as they are.
+  const isAsSaved =
+    entry?.query?.sql === plan.sql && JSON.stringify(entry.relation?.columns) === JSON.stringify(plan.relation.columns);
+  if (!isIntact || !isAsSaved) await tick.save(label, currentEntry(model, plan, schedule.learned.get(label)));
 }
 
 /** Brings every model that can go on up to date with the mirror, in dependency order. */

@@ -121,10 +121,12 @@ export class Ticker {
       ...mirrorRelations({ entries: new Map(kept) }),
       ...[...copied.values()].flatMap(({ mirrors }) => mirrors.flatMap(relationsOf)),
     ];
-    const shape = JSON.stringify(tables.map(({ table }) => table.name).sort());
+    const sources = Object.keys(this.#project.sources);
+    const isEarly =
+      sources.length > 0 && sources.every((name) => !copied.has(name) && !(name in this.#state.catalog.positions));
+    const shape = JSON.stringify([isEarly, tables.map(({ table }) => table.name).sort()]);
     if (shape === this.#compiledFor) return;
     this.#compiledFor = shape;
-    const isEarly = tables.length === 0 && Object.keys(this.#project.sources).length > 0;
     this.#models = isEarly
       ? this.#project.models.map((file) => ({ file, inputs: [] }))
       : await compileProject(this.#project, tables, this.#learned);
@@ -145,8 +147,7 @@ export class Ticker {
     const instant = new Date(Math.max(this.#now(), Date.parse(catalog.instant))).toISOString();
     const failures = new Map<string, unknown>();
     const [resuming, problems] = [new Set(this.#resuming), new Map(this.#problems)];
-    this.#resuming.clear();
-    this.#problems.clear();
+
     for (;;) {
       await this.#compile(batches);
       if (this.#models.some(({ plan }) => plan?.stages.some(mayReadClock)))
@@ -174,6 +175,8 @@ export class Ticker {
         continue;
       }
       this.#state.rowCounts = tick.rowCounts;
+      for (const label of resuming) this.#resuming.delete(label);
+      for (const [label, problem] of problems) if (this.#problems.get(label) === problem) this.#problems.delete(label);
       this.#isFirstTick = false;
       for (const { file, plan } of this.#models) {
         if (plan?.stages.some(({ table }) => table.name in tick.recomputed)) this.#lastRun.set(file.name, this.#now());
@@ -212,6 +215,7 @@ export class Ticker {
     });
     const progress = {
       tick: catalog.tick + 1,
+      timeZone: this.#project.timeZone,
       instant,
       positions,
       recomputed: tick.touched.size > 0 ? tick.recomputed : catalog.recomputed,

@@ -1,4 +1,5 @@
 import { setClockSql } from '../sql/clock.ts';
+import { quoteText } from '../sql/quote.ts';
 import { plainMessage } from '../store/failing-row.ts';
 import { isEngineFailure, type Session } from '../store/session.ts';
 import { type Verification, verifyModel } from '../verify/model.ts';
@@ -10,10 +11,10 @@ function uncompared(model: string, result: Verification['result'], note: string)
 
 /** The catalog is read in the same snapshot as the rows, so a tick meanwhile does no harm. */
 async function verifyStored(session: Session, model: string): Promise<Verification> {
-  const { entries, instant } = await loadCatalog(session, model);
+  const { entries, instant, timeZone } = await loadCatalog(session, model);
   const { relation, query, halt } = entries.get(model) ?? {};
   if (!relation || !query || halt) return uncompared(model, 'skipped', `it is ${halt?.state ?? 'not built yet'}`);
-  await session.run(setClockSql(instant));
+  await session.run(`set TimeZone = ${quoteText(timeZone)}; ${setClockSql(instant)}`);
   return verifyModel(session, { relation, ...query });
 }
 

@@ -17,15 +17,18 @@ export async function findFailingRow(
   rows: string,
   over: (rows: string) => string,
 ): Promise<Error | undefined> {
-  let count = await session.keep('suspects', rows);
-  if (await failureOf(session, over('(from suspects limit 0)'))) return undefined;
+  let count = await session.keep('_freshet_suspects', rows);
+  if (await failureOf(session, over('(from _freshet_suspects limit 0)'))) return undefined;
   while (count > 1) {
     const half = Math.ceil(count / 2);
-    await session.keep('half', `from suspects where rowid < ${half}`);
-    const isInFirstHalf = await failureOf(session, over('half'));
-    count = await session.keep('suspects', `from suspects where rowid ${isInFirstHalf ? '<' : '>='} ${half}`);
+    await session.keep('_freshet_half', `from _freshet_suspects where rowid < ${half}`);
+    const isInFirstHalf = await failureOf(session, over('_freshet_half'));
+    count = await session.keep(
+      '_freshet_suspects',
+      `from _freshet_suspects where rowid ${isInFirstHalf ? '<' : '>='} ${half}`,
+    );
   }
-  return failureOf(session, over('suspects'));
+  return failureOf(session, over('_freshet_suspects'));
 }
 
 /** Such as `id = 7, region = "EU"`, for the row in `suspects`. */
@@ -34,7 +37,7 @@ export async function describeSuspect(
   columns: readonly { name: string; label: string }[],
 ): Promise<string> {
   const [values = []] = await session.rows(
-    `select ${columns.map(({ name }) => `left(${name}::varchar, 80)`).join(', ')} from suspects`,
+    `select ${columns.map(({ name }) => `left(${name}::varchar, 80)`).join(', ')} from _freshet_suspects`,
   );
   const shown = (value: unknown): string => (/^[\d.-]+$/.test(String(value)) ? String(value) : JSON.stringify(value));
   return columns.map(({ label }, index) => `${label} = ${shown(values[index])}`).join(', ');

@@ -42,7 +42,10 @@ export class Session {
     return this.#using(sql, (result) => result.rowsChanged);
   }
 
-  /** Keeps a query's rows in a table of this session, and returns how many there are. */
+  /**
+   * Keeps a query's rows in a table of this session, and returns how many there are. The table would hide a model of
+   * the same name, so the name starts with _freshet or holds a hash.
+   */
   keep(name: string, select: string): Promise<number> {
     if (this.#isInTransaction) this.#scratch.add(name);
     return this.fill(name, `create or replace temp table ${name} as ${select}`);

@@ -20,8 +20,12 @@ interface Identity {
 const settings = {
   // Checkpoints are for quiet moments. This only bounds the log when there are none.
   checkpoint_threshold: '256MB',
-  // It trusts the extremes of a row group after those rows are deleted, and ORDER BY ... LIMIT then gives wrong rows.
-  disabled_optimizers: 'row_group_pruner',
+  disabled_optimizers: [
+    // It trusts the extremes of a row group after those rows are deleted, and ORDER BY ... LIMIT then gives wrong rows.
+    'row_group_pruner',
+    // In some plans it rounds a decimal average twice, so that the average of equal values is not equal to them.
+    'aggregate_function_rewriter',
+  ].join(),
 };
 /** Small row groups let a look-up by key skip more, and a checkpoint rewrite less. */
 const rowGroupSize = 32_768;

@@ -31,9 +31,9 @@ async function findDifferences(session: Session, { relation }: Verifiable, recom
     { from: named(recomputation), weight: '1' },
     { from: named(stored), weight: '-1' },
   ];
-  const count = await session.keep('differences', netSql(columns, parts));
-  const tolerant = beyondToleranceSql('differences', columns);
-  return count > 0 && tolerant ? session.keep('differences', tolerant) : count;
+  const count = await session.keep('_freshet_differences', netSql(columns, parts));
+  const tolerant = beyondToleranceSql('_freshet_differences', columns);
+  return count > 0 && tolerant ? session.keep('_freshet_differences', tolerant) : count;
 }
 
 /** Compares a model with its own text, run from scratch. Call it inside a transaction, with the clock set. */
@@ -51,9 +51,9 @@ export async function verifyModel(session: Session, plan: Verifiable): Promise<V
     };
   }
   const [[missing, extra] = []] = await session.rows(
-    'select sum(greatest(w, 0)), sum(greatest(-w, 0)) from differences',
+    'select sum(greatest(w, 0)), sum(greatest(-w, 0)) from _freshet_differences',
   );
-  const shown = await session.rows(`from differences order by all limit ${mostDifferencesShown}`);
+  const shown = await session.rows(`from _freshet_differences order by all limit ${mostDifferencesShown}`);
   const names = relation.columns.map(({ name }) => name);
   return {
     ...same,

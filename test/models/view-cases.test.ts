@@ -140,3 +140,18 @@ test('a LIMIT, a window and a list follow the order of the subquery or the array
     [],
   );
 });
+
+test('no row is above the average of equal decimals', async () => {
+  const project = await startProject({
+    schema: 'create table t (id integer primary key, g integer, price numeric(12,2))',
+    models: {
+      by_group: 'select id from shop.t where price <> (select avg(price) from shop.t same where same.g = t.g)',
+      overall: 'select avg(price) = 0.1 from shop.t where g = 10',
+    },
+  });
+  await project.commit(
+    ...Array.from({ length: 900 }, (_, id) => insert('t', { id, g: id % 300, price: ((id % 300) / 100).toFixed(2) })),
+  );
+  expect([await project.rows('by_group'), await project.rows('overall')]).toEqual([[], [[true]]]);
+  expect(await project.unverified()).toEqual([]);
+});

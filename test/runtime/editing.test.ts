@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { insert } from '../support/live-project.ts';
@@ -67,4 +67,39 @@ test("a CTE may have a model's name without depending on it", async () => {
   });
   await project.commit(insert('t', { id: 1, n: 5 }));
   expect(await project.rows('b')).toEqual([[1, 5]]);
+});
+
+test("swapping two of a model's column names swaps them in a dependant that selects *", async () => {
+  const project = await startProject({
+    schema,
+    models: { up: 'select id as a, n as b from t', down: 'from up where a + b > 0' },
+  });
+  await project.commit(insert('t', { id: 1, n: 9 }));
+  project.write('models/up.sql', 'select id as b, n as a from t');
+  project.write('models/down.sql', 'from up where a + b > 0');
+  await project.restart();
+  expect((await project.warehouse.query('select a, b from down')).rows).toEqual([{ a: 9, b: 1 }]);
+  project.write('models/down.sql', 'from up');
+  await project.restart();
+  project.write('models/up.sql', 'select id as a, n as b from t');
+  await project.restart();
+  expect((await project.warehouse.query('select a, b from down')).rows).toEqual([{ a: 1, b: 9 }]);
+});
+
+test("a model may have the name of one of a tick's own working tables", async () => {
+  const whole = "{{ config(refresh='full') }} select (select count(*) from affected), count(*) from driving";
+  const project = await startProject({ schema, models: { affected: 'from t', driving: 'from t', whole } });
+  await project.commit(insert('t', { id: 1 }), insert('t', { id: 2 }));
+  await project.commit(insert('t', { id: 3 }));
+  expect(await project.rows('whole')).toEqual([[3, 3]]);
+});
+
+test('verify raises no alarm over a time zone that has been edited but not yet run', async () => {
+  const project = await startProject({ schema, models: { m: 'select hour(to_timestamp(n)) from t' } });
+  await project.commit(insert('t', { id: 1, n: 0 }));
+  await project.stop();
+  project.write('freshet.yaml', `time_zone: Asia/Tokyo\n${readFileSync(join(project.dir, 'freshet.yaml'))}`);
+  expect(await (await project.open()).unverified()).toEqual([]);
+  await project.restart();
+  expect(await project.rows('m')).toEqual([[9]]);
 });

@@ -33,6 +33,9 @@ interface Measure {
   readonly distinct: boolean;
 }
 
+/** Past this, a sum's digits would not fit a DOUBLE anyway, and scaling it could overflow. */
+const mostExactScale = 12;
+
 const kinds: Readonly<Record<string, Measure['kind']>> = {
   count_star: 'count',
   count: 'count',
@@ -78,6 +81,14 @@ export async function additiveMeasures(
     : undefined;
 }
 
+/** Divides whole numbers, so that it rounds once, as DuckDB's avg does: the average of equal values is that value. */
+function average(sum: ColumnId, count: ColumnId, type: string): Expression {
+  const [, scale = '0'] = /,\s*(\d+)\)/.exec(type) ?? [];
+  if (Number(scale) > mostExactScale) return form`(${cast(column(sum), 'DOUBLE')} / ${column(count)})`;
+  const unit = constant(`1${'0'.repeat(Number(scale))}`);
+  return form`(cast(${column(sum)} * ${unit} as hugeint)::double / (${column(count)}::double * ${unit}))`;
+}
+
 async function storeTotals(
   list: StageList,
   input: Query,
@@ -96,9 +107,11 @@ async function storeTotals(
   };
   total('count', undefined);
   for (const { id, kind, of } of measures) {
-    const average = (): Expression =>
-      form`(${cast(column(total('sum', of)), 'DOUBLE')} / ${column(total('count', of))})`;
-    derived.push({ id, value: kind === 'avg' ? average() : column(total(kind, of)) });
+    const [type = ''] = kind === 'avg' && of ? await list.typesOf(input, [of]) : [];
+    derived.push({
+      id,
+      value: kind === 'avg' ? average(total('sum', of), total('count', of), type) : column(total(kind, of)),
+    });
   }
   const calls = totals.map(({ id, kind, of }) => ({ id, name: of ? kind : 'count_star', args: of ? [of] : [] }));
   const reads = [...new Set([...groups, ...columnsIn(...totals.flatMap(({ of }) => of ?? []))])];

@@ -50,11 +50,11 @@ async function recomputeLost(stage: Stage<'additive'>, comparison: string, { ses
     table.key.map((name) => `lost.${name}`),
   );
   const rows = await session.keep(
-    'driving',
+    '_freshet_driving',
     inputRowsSql(method.input, `semi join (from ${delta} where w = 0) lost on ${isLost}`),
   );
   await session.run(
-    `delete from ${delta} where w = 0; insert into ${delta} select *, 1 from (${stageSql(stage, { replaced: new Map([[method.input.query, 'driving']]) })})`,
+    `delete from ${delta} where w = 0; insert into ${delta} select *, 1 from (${stageSql(stage, { replaced: new Map([[method.input.query, '_freshet_driving']]) })})`,
   );
   return rows;
 }
@@ -76,23 +76,23 @@ export async function maintainAdditive(
   ];
   const summed = `select ${list.join(', ')} from ${deltaSql(input, tick)} group by ${groups.join(', ') || '()'}`;
   const moved = await session.keep(
-    'summed',
+    '_freshet_summed',
     `from (${summed}) where ${totals.map(({ hasMoved }) => hasMoved).join(' or ')}`,
   );
   if (moved === 0) return { change: noChange, recomputed: 0 };
 
-  const comparison = await keyComparison(session, table, 'summed', table.key);
+  const comparison = await keyComparison(session, table, '_freshet_summed', table.key);
   const keys = (alias: string): string[] => table.key.map((name) => `${alias}.${name}`);
   const isLost = totals.flatMap((total) => total.isLost ?? []);
   const weight = isLost.length > 0 ? `if(${isLost.join(' or ')}, 0, 1)` : '1';
   const delta = deltaName(table);
   const written = await session.keep(
     delta,
-    `with o as (delete from ${storedName(table)} t using summed d where ${matchSql(keys('t'), comparison, keys('d'))} returning ${columnList(table)})
+    `with o as (delete from ${storedName(table)} t using _freshet_summed d where ${matchSql(keys('t'), comparison, keys('d'))} returning ${columnList(table)})
     select *, -1 as w from o
     union all
     select ${[...keys('d'), ...totals.map(({ merged }) => merged)].join(', ')}, ${weight}
-    from summed d left join o on ${matchSql(keys('o'), comparison, keys('d'))}
+    from _freshet_summed d left join o on ${matchSql(keys('o'), comparison, keys('d'))}
     where ${groups.length > 0 ? `${totals[0]?.merged} > 0` : 'true'}`,
   );
   const lost = isLost.length > 0 && (await session.value(`select 1 from ${delta} where w = 0 limit 1`));

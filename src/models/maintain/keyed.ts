@@ -4,7 +4,7 @@ import { exchangeRows, keyComparison, matchSql, noChange, writeDifference } from
 import { type ClockTrigger, type LinkedInput, linkedInputs, type Stage, stageSql } from '../stage.ts';
 import { affectedKeysSql } from './affected-keys.ts';
 import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
-import { inputRowsSql, nettedDeltaSql, rowsIn } from './input-delta.ts';
+import { changesIn, inputRowsSql, mayCancel, nettedDeltaSql, rowsIn } from './input-delta.ts';
 
 /** An input with fewer rows than this, plus a few for each driving row, costs less to join whole than to narrow first. */
 const smallInputRows = 8192;
@@ -30,7 +30,7 @@ async function narrowChildren(
     rowsIn(input, tick) > smallInputRows + drivingRows * rowsPerDrivingRow;
   const holdsLarge = (input: LinkedInput): boolean => linkedInputs(input).some(isLarge);
   for (const child of parent.children.filter(holdsLarge)) {
-    const name = `narrowed_${replaced.size}`;
+    const name = `_freshet_narrowed_${replaced.size}`;
     const on = child.link.map(
       ({ own, operator, other }) => `${printExpression(own)} ${operator} ${printExpression(other)}`,
     );
@@ -62,16 +62,21 @@ export async function maintainKeyed(
   const { root, scope } = method;
   if (await hasUnlinkedChange(stage, tick)) return 'recompute';
   const keysSql = affectedKeysSql(stage, fired, tick);
-  if (!keysSql || (await session.keep('affected', keysSql)) === 0) return { change: noChange, recomputed: 0 };
+  // An update is two rows of a delta, and gives its key twice. Each step that is not taken is saved.
+  const total = rowsIn(root, tick);
+  if (!mayCancel(root, tick) && prefersRebuild(changesIn(root, tick) / 2, total)) return 'rebuild';
+  const affected = keysSql ? await session.keep('_freshet_affected', keysSql) : 0;
+  if (affected === 0) return { change: noChange, recomputed: 0 };
+  if (prefersRebuild(affected / 2, total)) return 'rebuild';
 
-  const keys = scope.map((_, index) => `affected.k${index}`);
-  const comparison = await keyComparison(session, table, 'affected', keys);
+  const keys = scope.map((_, index) => `_freshet_affected.k${index}`);
+  const comparison = await keyComparison(session, table, '_freshet_affected', keys);
   const drivingRows = await session.keep(
-    'driving',
-    inputRowsSql(root, `semi join affected on ${matchSql(scope, comparison, keys)}`),
+    '_freshet_driving',
+    inputRowsSql(root, `semi join _freshet_affected on ${matchSql(scope, comparison, keys)}`),
   );
-  if (prefersRebuild(drivingRows, rowsIn(root, tick))) return 'rebuild';
-  const narrowing = { replaced: new Map([[root.query, 'driving']]), ctes: [] };
+  if (prefersRebuild(drivingRows, total)) return 'rebuild';
+  const narrowing = { replaced: new Map([[root.query, '_freshet_driving']]), ctes: [] };
   await narrowChildren(root, drivingRows, narrowing, tick);
   const select = stageSql(stage, narrowing);
   const isAffected = matchSql(
@@ -82,13 +87,13 @@ export async function maintainKeyed(
   // Most rows of a group stay as they were. Nearly every row of a join that is recomputed does change.
   if (method.isGrouped)
     return {
-      change: await writeDifference(session, table, `semi join affected on ${isAffected}`, select),
+      change: await writeDifference(session, table, `semi join _freshet_affected on ${isAffected}`, select),
       recomputed: drivingRows,
     };
 
   const exchange = {
     rows: `select *, 1 as w from (${select})`,
-    deleting: `using affected where ${isAffected}`,
+    deleting: `using _freshet_affected where ${isAffected}`,
     read: tick.columnsRead(table),
   };
   const change = await exchangeRows(session, table, exchange);
