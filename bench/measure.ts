@@ -76,15 +76,15 @@ export async function whileRunning<T>(
   }
 }
 
-/** The seconds that plain DuckDB takes to rebuild each model from the stored tables: the best of three. */
-export async function rebuildSeconds(dir: string): Promise<Map<string, number>> {
+/** The seconds that plain DuckDB takes to rebuild each model from the stored tables: the best of some rounds. */
+export async function rebuildSeconds(dir: string, rounds = 3): Promise<Map<string, number>> {
   const project = await loadProject(dir);
   const store = await Store.open(dir);
   const session = await store.connect(project, 'real');
   const times = new Map<string, number>();
   try {
     for (const { name, sql } of project.models) {
-      for (let round = 0; round < 3; round++) {
+      for (let round = 0; round < rounds; round++) {
         const time = await seconds(() => session.run(`create table rebuilt as ${sql}`));
         times.set(name, Math.min(time, times.get(name) ?? time));
         await session.run('drop table rebuilt; checkpoint');
@@ -104,24 +104,26 @@ export interface Rebuild {
   readonly plain: number;
 }
 
-/** The seconds to rebuild all the models from the mirror, each way the best of three. */
-export async function rebuildAll(dir: string): Promise<Rebuild> {
+/** Catches up, and returns the seconds that took. */
+export async function runOnce(dir: string): Promise<number> {
+  const warehouse = await openWarehouse(dir);
+  return seconds(() => warehouse.run({ once: true })).finally(() => warehouse.close());
+}
+
+/** The seconds to rebuild all the models from the mirror, each way the best of some rounds. */
+export async function rebuildAll(dir: string, rounds = 3): Promise<Rebuild> {
   const [models, aside] = [join(dir, 'models'), join(dir, 'aside')];
-  const runOnce = (): Promise<number> =>
-    withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
   const own: number[] = [];
-  for (let round = 0; round < 3; round++) {
-    const startUp = await runOnce();
+  for (let round = 0; round < rounds; round++) {
+    const startUp = await runOnce(dir);
     renameSync(models, aside);
     mkdirSync(models);
-    await runOnce();
+    await runOnce(dir);
     renameSync(aside, models);
-    own.push((await runOnce()) - startUp);
+    own.push((await runOnce(dir)) - startUp);
   }
-  return {
-    own: Math.min(...own),
-    plain: [...(await rebuildSeconds(dir)).values()].reduce((sum, time) => sum + time, 0),
-  };
+  const plain = [...(await rebuildSeconds(dir, rounds)).values()].reduce((sum, time) => sum + time, 0);
+  return { own: Math.min(...own), plain };
 }
 
 /** How many times quicker than each kind of rebuild some milliseconds are. */

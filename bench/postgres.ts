@@ -19,6 +19,7 @@ import {
   percentile,
   rebuildAll,
   report,
+  runOnce,
   seconds,
   whileRunning,
   withWarehouse,
@@ -48,7 +49,7 @@ function withCopiedMarketplace(options: MarketplaceOptions, work: (setting: Sett
         join(dir, 'freshet.yaml'),
         `name: bench\nsources:\n  shop:\n    type: postgres\n    url: ${server.url}\n`,
       );
-      const copySeconds = await withWarehouse(dir, (warehouse) => seconds(() => warehouse.run({ once: true })));
+      const copySeconds = await runOnce(dir);
       await work({ dir, server, client, marketplace, copySeconds });
     } finally {
       await client.end();

@@ -14,6 +14,7 @@ import {
   percentile,
   rebuildAll,
   report,
+  runOnce,
   whileRunning,
   withWarehouse,
 } from './measure.ts';
@@ -29,7 +30,7 @@ export function benchSmallTicks(options: MarketplaceOptions): Promise<void> {
     await copyProject(dir);
     await writeStartingRows(marketplace, join(dir, 'data/base'));
     writeFileSync(events, '');
-    await withWarehouse(dir, (warehouse) => warehouse.run({ once: true }));
+    await runOnce(dir);
     const times = await withWarehouse(dir, (warehouse) =>
       whileRunning(warehouse, async (visible, ticks) => {
         for (let tick = 0; tick < warmUpTicks + timedTicks; tick++) {
@@ -40,7 +41,7 @@ export function benchSmallTicks(options: MarketplaceOptions): Promise<void> {
         return ticks.slice(warmUpTicks).map(({ durationMs }) => durationMs);
       }),
     );
-    const rebuild = await rebuildAll(dir);
+    const rebuild = await rebuildAll(dir, options.orders > 1_000_000 ? 1 : 3);
     const median = percentile(times, 0.5);
     report('ticks', {
       orders: options.orders,
