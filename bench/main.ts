@@ -1,4 +1,6 @@
 // npm run bench -- [NAME...] [--orders N] [--spread recent|uniform] [--peer COMMAND] [--only SHAPE,...]
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
 import { benchFiles } from './files.ts';
@@ -32,8 +34,15 @@ const benchmarks: Readonly<Record<string, () => Promise<void>>> = {
   shapes: () => benchShapes(sized(1_000_000).orders, values.only?.split(',')),
 };
 
-for (const name of positionals.length > 0 ? positionals : Object.keys(benchmarks)) {
+const names = positionals.length > 0 ? positionals : Object.keys(benchmarks);
+for (const name of names) {
   const benchmark = benchmarks[name];
   if (!benchmark) throw new Error(`There is no benchmark ${name}. Choose from ${Object.keys(benchmarks).join(', ')}.`);
-  await benchmark();
+  // Each gets a process of its own, so that none inherits another's heap.
+  const flags = Object.entries(values).map(([option, value]) => `--${option}=${value}`);
+  if (names.length === 1) await benchmark();
+  else
+    execFileSync(process.execPath, [...process.execArgv, fileURLToPath(import.meta.url), name, ...flags], {
+      stdio: 'inherit',
+    });
 }

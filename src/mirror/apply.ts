@@ -24,7 +24,7 @@ async function applyByKey(
 ): Promise<Change> {
   const { table } = mirror.relation;
   if (!events.mayReplace) return addRows(session, table, `select ${decodeAllSql(mirror)} from ${events.from}`);
-  const latest = events.count === 1 ? events.from : latestEventsSql(mirror, events.from);
+  const latest = events.mayRepeat ? latestEventsSql(mirror, events.from) : events.from;
   for (const index of events.mayLack) {
     await keepEarlierValues(session, mirror, {
       name: `_freshet_earlier_c${index}`,

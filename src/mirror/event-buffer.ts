@@ -1,4 +1,5 @@
 import type { TableWriter } from '../sources/source.ts';
+import type { Table } from '../sql/table.ts';
 import { CellGrid } from '../store/cell-grid.ts';
 import { numberColumns, operations, stampColumns } from './events.ts';
 
@@ -20,6 +21,13 @@ export interface BufferedEvents {
   mayCopy: boolean;
   mayReplace: boolean;
   readonly mayLack: Set<number>;
+}
+
+/** Looking costs less than folding, but only text that has a single spelling, as plain integers do, can be compared. */
+export function mayRepeatKey({ grid, count }: BufferedEvents, { key, columns }: Table): boolean {
+  const index = columns.findIndex(({ name, type }) => key.includes(name) && /^(SMALLINT|INTEGER|BIGINT)$/.test(type));
+  const texts = index >= 0 ? grid.shortTexts(1 + index) : undefined;
+  return count > 1 && new Set(texts?.filter((text) => /^[1-9]\d*$/.test(text))).size < count;
 }
 
 /** Gathers one table's events in memory, laid out as a table of events. */

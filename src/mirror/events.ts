@@ -33,6 +33,8 @@ export interface Events {
   readonly mayCopy: boolean;
   /** False if each event adds a row with a new key. */
   readonly mayReplace: boolean;
+  /** False if no two events have one key. */
+  readonly mayRepeat: boolean;
   /** Indexes of the columns that some event may have left out. */
   readonly mayLack: readonly number[];
 }

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ChangeWriter, Position, SnapshotWriter, SourceTable, TableWriter } from '../sources/source.ts';
 import type { Session } from '../store/session.ts';
 import { present } from '../support/errors.ts';
-import { EventBuffer, type EventCounter } from './event-buffer.ts';
+import { EventBuffer, type EventCounter, mayRepeatKey } from './event-buffer.ts';
 import { type Events, eventColumnsSql } from './events.ts';
 import { keepsHistory, type Mirror } from './mirror.ts';
 
@@ -36,6 +36,7 @@ interface Staged {
   mayTruncate: boolean;
   mayCopy: boolean;
   mayReplace: boolean;
+  mayRepeat: boolean;
   mayLack: number[];
 }
 
@@ -189,6 +190,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
         mayTruncate: earlier?.mayTruncate || events.mayTruncate,
         mayCopy: earlier?.mayCopy || events.mayCopy,
         mayReplace: earlier?.mayReplace || events.mayReplace,
+        mayRepeat: earlier !== undefined || mayRepeatKey(events, mirror.relation.table),
         mayLack: [...new Set([...(earlier?.mayLack ?? []), ...events.mayLack])],
       });
     }

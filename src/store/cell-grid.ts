@@ -103,6 +103,16 @@ export class CellGrid {
     for (let index = start; index < end; index++) cells[target++] = bytes[index] as number;
   }
 
+  /** A text column's values, if the rows are few and each is short enough to be stored in place. */
+  shortTexts(column: number): string[] | undefined {
+    const { capacity, rows, cells, longCells } = this.#slab;
+    if (this.#slabs.length > 1 || longCells.some((cell) => Math.floor(cell / capacity) === column)) return undefined;
+    return Array.from({ length: rows }, (_, row) => {
+      const start = (column * capacity + row) * cellBytes;
+      return String.fromCharCode(...cells.subarray(start + 4, start + 4 + (cells[start] as number)));
+    });
+  }
+
   appendTo(appender: DuckDBAppender): void {
     const types = [...Array(this.#numberColumns).fill(DOUBLE), ...Array(this.#textColumns).fill(VARCHAR)];
     const chunk = DuckDBDataChunk.create(types);

@@ -7,7 +7,7 @@ import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
 import { changesIn, inputRowsSql, mayCancel, nettedDeltaSql, rowsIn } from './input-delta.ts';
 
 /** An input with fewer rows than this, plus a few for each driving row, costs less to join whole than to narrow first. */
-const smallInputRows = 8192;
+const smallInputRows = 30_000;
 const rowsPerDrivingRow = 4;
 
 interface Narrowing {
