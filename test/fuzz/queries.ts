@@ -150,6 +150,7 @@ class Writer {
       `${this.r.pick(['', 'not '])}exists (select 1 ${from})`,
       `${this.int('p')} ${this.r.pick(['', 'not '])}in (select ${this.int('q')} ${from})`,
       `${this.int('p')} ${this.r.pick(['', 'not '])}in (select ${this.int('q')} ${from})`,
+      `(p.x, ${this.int('p')}) ${this.r.pick(['', 'not '])}in (select q.x, ${this.int('q')} from ${child} q where ${this.predicate('q')})`,
       `${this.int('p')} ${this.r.pick(['> any', '<= all'])} (select ${this.int('q')} ${from})`,
       `${this.int('p')} < (select (${this.aggregate('q')})::integer ${from})`,
       `${this.int('p')} = (select ${this.int('q')} ${from} order by ${this.order('q')} limit 1)`,

@@ -15,6 +15,7 @@ const incremental = {
   lateral_join: 'select a.id, x.n from shop.a, lateral (select n from shop.b where a_id = a.id order by n limit 2) x',
   not_exists: 'select id from shop.a where not exists (from shop.b where a_id = a.id and b.n > a.n)',
   lapsed: 'select id from shop.a where not exists (from shop.b where a_id = a.id and b.seen > now() - interval 2 day)',
+  pair_not_in: 'select id from shop.a where (id, n) not in (select a_id, n from shop.b)',
   not_in: 'select id from shop.a where id not in (select a_id from shop.b)',
   scalar: 'select id, (select count(*) from shop.b where a_id = a.id) from shop.a',
   looked_up:
