@@ -62,7 +62,7 @@ export class Runner {
     signal?.addEventListener('abort', this.stop);
     for (const name of Object.keys(state.catalog.positions).filter((source) => !(source in project.sources))) {
       reporter.warn(
-        `Source ${name} is no longer in freshet.yaml, so its tables are dropped. If it was PostgreSQL, its slot makes the server keep its log until you run: SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND slot_name LIKE '%${storeId}%'`,
+        `Source ${name} is no longer in freshet.yaml, so its tables are dropped. If it was PostgreSQL, drop its slot, which has ${storeId} in its name: until then the server keeps its log.`,
       );
     }
     for (const name of Object.keys(project.sources)) {

@@ -34,7 +34,7 @@ for (let seed = Number(values.seed); totals.queries < Number(values.queries); se
     mkdirSync(new URL('cases/', import.meta.url), { recursive: true });
     writeFileSync(new URL(`cases/seed-${seed}-${index}.json`, import.meta.url), `${JSON.stringify(small)}\n`);
   }
-  if (seed % 20 === 0) console.error(`seed ${seed}`, totals);
+  if (seed % 10 === 0) console.error(`seed ${seed}`, totals);
 }
 console.log(totals, reasons);
 process.exitCode = totals.faults > 0 ? 1 : 0;
