@@ -70,6 +70,14 @@ onEachServer(({ flavor, database }) => {
     },
   );
 
+  test('rows that a reorganised list of partitions no longer takes leave the mirror', async () => {
+    const db = await database(`${tables}; alter table t partition by list (id) (partition p values in (1, 2, 150))`);
+    const mirror = await mirrorOf(db.url);
+    await db.run('alter table t reorganize partition p into (partition p values in (1), partition q values in (2))');
+    expect(await mirror.settle()).toEqual(['t']);
+    expect(await mirror.rows('select id from shop.t order by id')).toEqual([[1], [2]]);
+  });
+
   test('a filled column that is renamed stays one column, with its values, in kept rows too', async () => {
     const db = await database(tables);
     const mirror = await mirrorOf(db.url, { options: { t: { deletes: 'keep' } } });

@@ -24,6 +24,8 @@ test.each([
   ['alter ignore table t add unique (a)', ['db.t']],
   ['alter table t engine = innodb partition by hash (id)', []],
   ['alter table t convert partition p to table other.u', ['db.t', 'other.u']],
+  ['alter table t reorganize partition p into (partition p values less than (5))', []],
+  ['alter table t add partition (partition p values in (5))', []],
   ['alter table t import tablespace', ['db.t']],
   ['/*!40000 ALTER TABLE `t` DISABLE KEYS */', []],
   ['create definer = a@b trigger x before insert on t for each row delete from u', []],

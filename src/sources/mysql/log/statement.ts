@@ -133,14 +133,18 @@ function parseAlter(tokens: Tokens, schema: string): Statement {
   let movesFrom = Infinity;
   while (!tokens.isDone) {
     let clause = '';
+    let listsValues = false;
     for (let depth = 0; !tokens.isDone && !(depth === 0 && tokens.accept(',')); ) {
       const word = tokens.word();
       depth += Number(word === '(') - Number(word === ')');
       if (depth === 0) clause += `${word} `;
+      listsValues ||= word === 'VALUES' && tokens.accept('IN');
       // As in EXCHANGE PARTITION p WITH TABLE t.
       if (word === 'TABLE') tables.push(tokens.table(schema));
     }
-    if (harmlessClause.test(clause)) continue;
+    // Rows whose value the new partitions do not list are dropped, and the log does not say so.
+    const mayDropRows = listsValues && clause.startsWith('REORGANIZE ');
+    if (harmlessClause.test(clause) && !mayDropRows) continue;
     changesRows = true;
     if (/ FIRST $|FOREIGN KEY|^DROP CONSTRAINT /.test(clause)) movesFrom = 0;
     else if (/^DROP | AFTER \S* $/.test(clause)) movesFrom = Math.min(movesFrom, 1);
