@@ -20,7 +20,7 @@ export async function databaseAt(
 ): Promise<Database> {
   const config =
     type === 'mysql'
-      ? (await import('../sources/mysql/url.ts')).readUrl(url, place).config
+      ? (await import('../sources/mysql/url.ts')).readUrl({ url, place, dir }).config
       : present((await import('../sources/postgres/url.ts')).readUrl({ url, place, dir }).hosts[0]?.[0], 'a host');
   const { host, port = 5432, user = '', database = user, password } = config;
   if (!host || host.startsWith('/') || ('socketPath' in config && config.socketPath))

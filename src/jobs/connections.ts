@@ -21,7 +21,7 @@ async function targetFor(name: string, settings: ConnectionSettings, dir: string
   if (/^postgres(ql)?:\/\//i.test(url))
     return (await import('./postgres.ts')).postgresTarget({ url, place, dir, timeoutMs }, schema);
   if (/^(mysql|mariadb):\/\//i.test(url))
-    return (await import('./mysql.ts')).mysqlTarget(url, place, schema, timeoutMs);
+    return (await import('./mysql.ts')).mysqlTarget({ url, place, dir, timeoutMs }, schema);
   throw new JobFault('The URL is not that of a database.', {
     place,
     hint: 'Write it as postgres://USER:PASSWORD@HOST/DATABASE, or with mysql://.',

@@ -1,3 +1,4 @@
+import type { Endpoint } from '../sources/endpoint.ts';
 import { numberOf } from '../sources/mysql/errors.ts';
 import { quoteName } from '../sources/mysql/quote.ts';
 import { Session } from '../sources/mysql/session.ts';
@@ -35,10 +36,9 @@ function isPermanent(error: unknown): boolean {
   );
 }
 
-export function mysqlTarget(url: string, place: string, schema: string | undefined, timeoutMs: number): Target {
-  const address = readUrl(url, place);
-  requireHost(address, place);
-  const home = schema ?? address.config.database;
+export function mysqlTarget(endpoint: Endpoint, schema: string | undefined): Target {
+  requireHost(endpoint);
+  const home = schema ?? readUrl(endpoint).config.database;
   // A lock's name holds for the whole server.
   const lockName = (id: string): string => `'freshet ${digestOf([home, id])}'`;
   return {
@@ -53,7 +53,7 @@ export function mysqlTarget(url: string, place: string, schema: string | undefin
     },
     hasTransactionalDdl: false,
     async open({ signal }): Promise<Channel> {
-      const session = await Session.open(url, place, signal, { driver: driverOptions, timeoutMs });
+      const session = await Session.open(endpoint, signal, { driver: driverOptions });
       await session.run(settingsSql(session)).catch((error: unknown) => {
         session.close();
         throw error;

@@ -1,5 +1,6 @@
+import type { Endpoint } from '../sources/endpoint.ts';
 import { openSession } from '../sources/postgres/session.ts';
-import { type Endpoint, requireHost } from '../sources/postgres/url.ts';
+import { requireHost } from '../sources/postgres/url.ts';
 import { quoteName } from '../sql/quote.ts';
 import { codeOf } from '../support/errors.ts';
 import { dialect, PostgresChannel } from './postgres-channel.ts';

@@ -55,7 +55,8 @@ onEachServer(({ flavor, database }) => {
       [`${url}_missing`, /Unknown database.*database in the url/s],
       [url.replace(/\w+$/, ''), /names no database/],
       [`${url}?sslmode=verify-full`, /parameter sslmode is not one of ssl-mode/],
-      [`${url}?ssl-mode=${flavor === 'mysql' ? 'VERIFY_CA' : 'REQUIRED'}`, /certificate|secure connection/],
+      [`${url}?ssl-mode=VERIFY_CA`, /VERIFY_CA needs ssl-ca/],
+      [`${url}?ssl-mode=${flavor === 'mysql' ? 'VERIFY_IDENTITY' : 'REQUIRED'}`, /certificate|secure connection/],
     ];
     for (const [wrong, cause] of cases) {
       const findings = JSON.stringify(await sourceOf(wrong).check());

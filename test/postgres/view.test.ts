@@ -56,7 +56,7 @@ describe.skipIf(postgresIsMissing())('reading PostgreSQL beside the stream', () 
   test('a plain connection describes tables, views and queries, reads at one snapshot and cannot write', async () => {
     const db = await database(`create table t ("ID" int primary key deferrable, id numeric(5,2), at date);
       insert into t values (1, 1.5, '0044-03-15 BC'); create view v as select at from t`);
-    const plain = await openPostgres(db.url, 'a test');
+    const plain = await openPostgres({ url: db.url, place: 'a test' });
     onTestFinished(plain.close);
     const table = await plain.describeTable('public', 't');
     expect([table.key, table.columns.map(({ name, type }) => `${name} ${type}`)]).toEqual([

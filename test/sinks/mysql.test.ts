@@ -91,7 +91,7 @@ onEachServer(
     test('the server gets no file that it asks for, and is known to be busy only while it is', async () => {
       const { db } = await create();
       await db.run('create table taken (line varchar(200) primary key)');
-      const connection = await connect(db.url, 'sink out', new AbortController().signal);
+      const connection = await connect({ url: db.url, place: 'sink out' }, new AbortController().signal);
       onTestFinished(connection.close);
       const { session, takesFiles } = connection.session;
       const load = `load data local infile '${fileURLToPath(import.meta.url)}' into table taken`;

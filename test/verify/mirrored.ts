@@ -14,7 +14,7 @@ interface Options {
 
 /** Copies a database's table into a DuckDB table named `mirror`. Either can then be changed, and the two compared. */
 export async function mirrored(url: string, name: string, { masked = [], rewrite = (sql) => sql }: Options = {}) {
-  const database = await openDatabase(url, 'test');
+  const database = await openDatabase({ url, place: 'test' });
   const engine = await Engine.start({});
   const session = await engine.connect({ timeZone: 'Asia/Kolkata', dir: '.' });
   const close = async () => {

@@ -35,7 +35,7 @@ export async function discover(
     throw new FreshetError('The URL can be read in two ways', {
       hint: 'Percent-encode any @, /, ? or # in its password.',
     });
-  const database = await openDatabase(url, '--from');
+  const database = await openDatabase({ url, place: '--from', dir: project.dir });
   const polled = await database.list().finally(() => database.close());
   const found = { dialect: database.dialect, defaultSchema: database.defaultSchema, polled };
   if (polls) return { ...found, replicated: [], obstacles: [] };

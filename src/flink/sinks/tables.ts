@@ -50,7 +50,7 @@ async function connect(
   const {
     session: { session, collation },
     close,
-  } = await connect(url, place, signal);
+  } = await connect({ url, place, dir }, signal);
   return {
     quote: quoteName,
     storedType: (own, isKey) => (isKey && own === 'VARCHAR' ? 'varchar(64)' : toMysql(parseType(own)).stored),

@@ -1,6 +1,7 @@
+import type { Endpoint } from '../../sources/endpoint.ts';
 import { errorNumber, numberOf } from '../../sources/mysql/errors.ts';
 import { Session } from '../../sources/mysql/session.ts';
-import { readUrl, requireHost } from '../../sources/mysql/url.ts';
+import { requireHost } from '../../sources/mysql/url.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { Connection } from '../link.ts';
 
@@ -28,12 +29,12 @@ export function quoteText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-export async function connect(url: string, place: string, signal: AbortSignal): Promise<Connection<Server>> {
-  requireHost(readUrl(url, place), place);
-  const session = await Session.open(url, place, signal, { uploads: true });
+export async function connect(endpoint: Endpoint, signal: AbortSignal): Promise<Connection<Server>> {
+  requireHost(endpoint);
+  const session = await Session.open(endpoint, signal, { uploads: true });
   if (!(session.isMariaDb ? session.isAtLeast(10, 4) : session.isAtLeast(8, 0, 23)))
     throw new FreshetError(`The server is version ${session.release}.`, {
-      place,
+      place: endpoint.place,
       hint: 'Deliver to MySQL 8.0.23 or MariaDB 10.4, or a later one.',
     });
   await session.run(`SET ${settings.join(', ')}`);

@@ -6,11 +6,14 @@ import { checkMysql } from './check.ts';
 import { connect, endPredecessor } from './connection.ts';
 import { MysqlOutlet } from './outlet.ts';
 
-export function createMysqlSink({ url, timeout }: MysqlSinkSettings, { name, reporter }: SinkContext): Sink {
+export function createMysqlSink(
+  { url, timeout }: MysqlSinkSettings,
+  { name, projectDir, reporter }: SinkContext,
+): Sink {
   const place = `sink ${name}`;
   const lock = `freshet ${randomUUID()}`;
   const link = new Link(async (signal) => {
-    const connection = await connect(url, place, signal);
+    const connection = await connect({ url, place, dir: projectDir }, signal);
     await endPredecessor(connection.session.session, lock);
     return connection;
   }, timeout);

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
+import type { Endpoint } from '../../sources/endpoint.ts';
 import { openSession, type Session } from '../../sources/postgres/session.ts';
-import { type Endpoint, requireHost } from '../../sources/postgres/url.ts';
+import { requireHost } from '../../sources/postgres/url.ts';
 import { codeOf, FreshetError } from '../../support/errors.ts';
 import { runCheck } from '../../support/hints.ts';
 import type { Connection } from '../link.ts';

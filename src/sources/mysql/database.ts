@@ -1,6 +1,6 @@
 import { FreshetError } from '../../support/errors.ts';
-import { defaultTimeoutMs } from '../../support/silence.ts';
 import type { Database, DatabaseColumn, Selection } from '../database.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { distinctNames } from '../names.ts';
 import { errorNumber, numberOf } from './errors.ts';
 import { inputsOf } from './generated.ts';
@@ -12,9 +12,10 @@ import { Session } from './session.ts';
 import { spoolRows } from './spool.ts';
 import { mapType } from './types.ts';
 
-/** Connects to MySQL or MariaDB. `place` names the connection in errors, and an abort closes it. */
-export async function openMysql(url: string, place: string, signal?: AbortSignal): Promise<Database> {
-  const session = await Session.open(url, place, signal, { timeoutMs: defaultTimeoutMs });
+/** A plain connection, which prints and maps values as the `mysql` source does. */
+export async function openMysql(endpoint: Endpoint, signal?: AbortSignal): Promise<Database> {
+  const { place } = endpoint;
+  const session = await Session.open(endpoint, signal);
   /** An error from the server, about SQL that the user wrote or chose, is theirs to mend. */
   const refuse = (error: unknown, hint: string): never => {
     const isTheirs = !(error instanceof FreshetError) && (numberOf(error) ?? 0) >= errorNumber.databaseDenied;

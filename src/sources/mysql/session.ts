@@ -1,8 +1,9 @@
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import mysql, { type Connection, type ConnectionOptions, type FieldPacket, type ResultSetHeader } from 'mysql2';
 import { codeOf, present } from '../../support/errors.ts';
 import { cutWhenSilent } from '../../support/silence.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { connectionFailure, withRemedy } from './errors.ts';
 import { Exchange } from './packets.ts';
 import { readUrl } from './url.ts';
@@ -28,16 +29,14 @@ const pinnedSettings = [
 interface SessionOptions {
   readonly uploads?: boolean;
   readonly driver?: ConnectionOptions;
-  /** With this, it is cut when an answer is this late and the server is not working on it. */
-  readonly timeoutMs?: number;
 }
 
 /** One connection. It does one thing at a time. */
 export class Session {
   readonly #connection: Connection;
   readonly #signal: AbortSignal | undefined;
-  readonly #place: string;
-  readonly #url: string;
+  /** With no timeout, for the connections that ask about this one. */
+  readonly #endpoint: Endpoint;
   #exchange: Exchange | undefined;
   /** The server's number for it, which a proxy's greeting may not give. */
   #id = 0;
@@ -48,7 +47,7 @@ export class Session {
   /** Such as 8.4.2 or 10.11.6-MariaDB. */
   release = '';
 
-  private constructor(url: string, config: ConnectionOptions, place: string, signal: AbortSignal | undefined) {
+  private constructor(endpoint: Endpoint, config: ConnectionOptions, signal: AbortSignal | undefined) {
     signal?.throwIfAborted();
     this.#connection = mysql.createConnection({
       ...config,
@@ -62,22 +61,23 @@ export class Session {
     });
     // A broken connection fails its current or next query; unheard, this event would end the process.
     this.#connection.on('error', () => {});
-    this.#url = url;
-    this.#place = place;
+    // The driver gives TLS no address, and Node would then check the certificate against "localhost".
+    if (isIP(config.host ?? '')) Object.assign(this.socket, { _host: config.host });
+    this.#endpoint = { ...endpoint, timeoutMs: undefined };
     this.#signal = signal;
     signal?.addEventListener('abort', this.cut);
   }
 
-  /** `place` names the connection in errors. An abort cuts it, which fails whatever is waiting on it. */
+  /** An abort cuts it, which fails whatever is waiting on it. */
   static async open(
-    url: string,
-    place: string,
+    endpoint: Endpoint,
     signal?: AbortSignal,
-    { uploads, driver, timeoutMs }: SessionOptions = {},
+    { uploads, driver }: SessionOptions = {},
   ): Promise<Session> {
-    const { config, tlsIsOptional } = readUrl(url, place);
+    const { place, timeoutMs } = endpoint;
+    const { config, tlsIsOptional } = readUrl(endpoint);
     const connect = async (options: ConnectionOptions): Promise<Session> => {
-      const session = new Session(url, { ...options, ...driver, ...(uploads && { flags: [] }) }, place, signal);
+      const session = new Session(endpoint, { ...options, ...driver, ...(uploads && { flags: [] }) }, signal);
       if (timeoutMs) session.#watch(timeoutMs);
       try {
         await session.#prepare();
@@ -106,7 +106,7 @@ export class Session {
 
   /** Asks over another connection whether the server is working on a statement of this one's. */
   readonly isBusy = (signal: AbortSignal): Promise<boolean> =>
-    withSession({ url: this.#url, place: this.#place }, signal, async (other) => {
+    withSession(this.#endpoint, signal, async (other) => {
       const working = await other.rows(`SELECT 1 FROM information_schema.processlist
         WHERE id = ${this.#id} AND command <> 'Sleep' AND coalesce(state, '') NOT REGEXP 'client| net$'`);
       return working.length > 0;
@@ -162,7 +162,7 @@ export class Session {
 
   /** The error to throw for a failure on this connection. */
   explain(error: unknown): unknown {
-    return this.#signal?.aborted ? this.#signal.reason : withRemedy(error, this.#place);
+    return this.#signal?.aborted ? this.#signal.reason : withRemedy(error, this.#endpoint.place);
   }
 
   async rows(sql: string): Promise<TextRow[]> {
@@ -200,7 +200,7 @@ export class Session {
   }
 
   async #endFromOutside(): Promise<void> {
-    await withSession({ url: this.#url, place: this.#place }, AbortSignal.timeout(2000), async (other) => {
+    await withSession(this.#endpoint, AbortSignal.timeout(2000), async (other) => {
       if (other.identity === this.identity) await other.rows(`KILL ${this.#connection.threadId}`);
     });
   }
@@ -229,11 +229,11 @@ export class Session {
 
 /** Runs `work` on a connection of its own, and closes it however that ends. */
 export async function withSession<Result>(
-  { url, place, timeoutMs }: { readonly url: string; readonly place: string; readonly timeoutMs?: number },
+  endpoint: Endpoint,
   signal: AbortSignal | undefined,
   work: (session: Session) => Promise<Result>,
 ): Promise<Result> {
-  const session = await Session.open(url, place, signal, { timeoutMs });
+  const session = await Session.open(endpoint, signal);
   try {
     return await work(session);
   } finally {

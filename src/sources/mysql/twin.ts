@@ -13,9 +13,9 @@ export class Twin {
   #begun: Promise<LogPlace | undefined> | undefined;
 
   /** It only saves time, so a server that has no connection to spare goes without. */
-  static async connect({ url, place, timeoutMs }: Origin, server: Server, signal: AbortSignal): Promise<Twin> {
+  static async connect(origin: Origin, server: Server, signal: AbortSignal): Promise<Twin> {
     const twin = new Twin();
-    twin.#session = await Session.open(url, place, signal, { timeoutMs }).catch(() => undefined);
+    twin.#session = await Session.open(origin, signal).catch(() => undefined);
     await twin.#attempt(async (session) => {
       session.requireSame(server);
       // DDL that waits for the view's lock on a table would keep this connection waiting, and the view with it.

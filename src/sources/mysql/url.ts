@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { ConnectionOptions } from 'mysql2';
 import { FreshetError, toProblem } from '../../support/errors.ts';
 import { invalidUrl, percentDecoded } from '../../support/server-url.ts';
+import type { Endpoint } from '../endpoint.ts';
 
 interface Address {
   readonly config: ConnectionOptions & { readonly host: string; readonly port: number; readonly database: string };
@@ -15,7 +17,7 @@ const parameters = ['ssl-mode', 'ssl-ca', 'ssl-cert', 'ssl-key', 'socket'];
 const strayAtSign = /^[^/]*\/\/[^/?#]*[/?#].*@/;
 
 /** Reads a URL as MySQL Shell spells it. Errors never quote it, since it may hold a password. */
-export function readUrl(text: string, place: string): Address {
+export function readUrl({ url: text, place, dir = '.' }: Endpoint): Address {
   const invalid = (cause: string): FreshetError => invalidUrl(cause, 'mysql', place);
   const decode = (part: string): string => percentDecoded(part, invalid);
   if (!/^(mysql|mariadb):\/\//i.test(text)) throw invalid('it must start with mysql://');
@@ -30,7 +32,7 @@ export function readUrl(text: string, place: string): Address {
   const file = (parameter: string): Buffer | undefined => {
     const path = url.searchParams.get(parameter);
     try {
-      return path === null ? undefined : readFileSync(path);
+      return path === null ? undefined : readFileSync(resolve(dir, path));
     } catch (error) {
       throw new FreshetError(toProblem(error).message, { place, hint: `Check the file that ${parameter} names.` });
     }
@@ -38,6 +40,8 @@ export function readUrl(text: string, place: string): Address {
   const ca = file('ssl-ca');
   const mode = url.searchParams.get('ssl-mode')?.toUpperCase() ?? (ca ? 'VERIFY_CA' : 'PREFERRED');
   if (!modes.includes(mode)) throw invalid(`its ssl-mode is not one of ${modes.join(', ')}`);
+  // Otherwise any certificate from a public authority would pass, whatever its name.
+  if (mode === 'VERIFY_CA' && !ca) throw invalid('ssl-mode=VERIFY_CA needs ssl-ca');
   const ssl = {
     ca,
     cert: file('ssl-cert'),
@@ -60,7 +64,8 @@ export function readUrl(text: string, place: string): Address {
 }
 
 /** For whatever writes: the driver would go to this machine. */
-export function requireHost({ config: { host, socketPath } }: Address, place: string): void {
+export function requireHost(endpoint: Endpoint): void {
+  const { host, socketPath } = readUrl(endpoint).config;
   const hint = 'Write mysql://USER:PASSWORD@HOST:PORT/DATABASE.';
-  if (!host && !socketPath) throw new FreshetError('The url names no host.', { place, hint });
+  if (!host && !socketPath) throw new FreshetError('The url names no host.', { place: endpoint.place, hint });
 }

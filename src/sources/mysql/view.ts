@@ -32,7 +32,7 @@ export async function openSnapshot(
     for (const connection of opened) connection.close();
   };
   const open = async (): Promise<Session> => {
-    const session = await Session.open(origin.url, origin.place, signal, origin);
+    const session = await Session.open(origin, signal);
     opened.push(session);
     return session;
   };

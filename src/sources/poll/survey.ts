@@ -1,6 +1,7 @@
 import type { PollSettings } from '../../project/sources/poll.ts';
 import { toProblem } from '../../support/errors.ts';
 import type { Database } from '../database.ts';
+import { sourceEndpoint } from '../endpoint.ts';
 import { nowhere } from '../nowhere.ts';
 import { openDatabase } from '../open-database.ts';
 import type { KnownTable, SourceContext, SourceTable } from '../source.ts';
@@ -35,7 +36,7 @@ export class Origin {
   }
 
   connect(signal?: AbortSignal): Promise<Database> {
-    return openDatabase(this.settings.url, `source ${this.context.name}`, signal);
+    return openDatabase(sourceEndpoint(this.settings, this.context), signal);
   }
 
   async connected<T>(work: (database: Database) => Promise<T>, signal?: AbortSignal): Promise<T> {

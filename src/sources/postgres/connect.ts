@@ -1,8 +1,9 @@
 import type pg from 'pg';
 import { codeOf } from '../../support/errors.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { connectionFailure } from './errors.ts';
 import { requireChannelBinding } from './tls.ts';
-import { type Address, type Endpoint, readUrl } from './url.ts';
+import { type Address, readUrl } from './url.ts';
 
 type NewClient = (config: pg.ClientConfig) => pg.Client;
 

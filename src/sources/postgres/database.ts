@@ -1,7 +1,7 @@
 import { quoteName, quoteText } from '../../sql/quote.ts';
 import { codeOf, FreshetError, present } from '../../support/errors.ts';
-import { defaultTimeoutMs } from '../../support/silence.ts';
 import type { Database, DatabaseColumn, Selection } from '../database.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { distinctNames } from '../names.ts';
 import { readProblem } from './access.ts';
 import { type CatalogColumn, readTables } from './catalog.ts';
@@ -29,10 +29,11 @@ const findRelation = `
   where n.nspname = $1 and c.relname = $2 and c.relkind in ('r', 'p', 'v', 'm', 'f')`;
 
 /** A plain connection, which prints and maps values as the `postgres` source does. */
-export async function openPostgres(url: string, place: string, signal?: AbortSignal): Promise<Database> {
+export async function openPostgres(endpoint: Endpoint, signal?: AbortSignal): Promise<Database> {
+  const { place } = endpoint;
   // Users' queries name their tables as they would in psql.
   const settings = `reset search_path; set default_transaction_read_only = on; set client_encoding = 'UTF8'`;
-  const session = await openSession({ url, place, timeoutMs: defaultTimeoutMs }, { signal, settings });
+  const session = await openSession(endpoint, { signal, settings });
   const { explaining } = session;
   const run = (sql: string): Promise<void> => explaining(async () => void (await session.client.query(sql)));
   return {

@@ -1,14 +1,12 @@
 import { hash } from 'node:crypto';
 import type { PostgresSettings } from '../../project/sources/postgres.ts';
-import { defaultTimeoutMs } from '../../support/silence.ts';
+import { type Endpoint, sourceEndpoint } from '../endpoint.ts';
 import type { SourceContext } from '../source.ts';
-import type { Endpoint } from './url.ts';
 
 /** One configured source, and the names of what it keeps on the server. */
-export interface Origin extends Endpoint {
+export interface Origin extends Required<Endpoint> {
   readonly settings: PostgresSettings;
   readonly context: SourceContext;
-  readonly timeoutMs: number;
   readonly slot: string;
   readonly publication: string;
   readonly ownsPublication: boolean;
@@ -24,12 +22,9 @@ export function originOf(settings: PostgresSettings, context: SourceContext): Or
   const stem = namePrefix + readable.slice(0, 35);
   const slot = `${stem}_${context.storeId ?? 'new'}_${hash('sha256', context.name).slice(0, 6)}`;
   return {
+    ...sourceEndpoint(settings, context),
     settings,
     context,
-    url: settings.url,
-    dir: context.projectDir,
-    place: `source ${context.name}`,
-    timeoutMs: settings.timeout ?? defaultTimeoutMs,
     slot,
     publication: settings.publication ?? slot,
     ownsPublication: settings.publication === undefined,

@@ -3,9 +3,9 @@ import type { Socket } from 'node:net';
 import pg from 'pg';
 import { present } from '../../support/errors.ts';
 import { cutWhenSilent, defaultTimeoutMs } from '../../support/silence.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { connect } from './connect.ts';
 import { withRemedy } from './errors.ts';
-import type { Endpoint } from './url.ts';
 
 export interface Session {
   readonly client: pg.Client;

@@ -2,17 +2,8 @@ import type { ClientConfig } from 'pg';
 import { parse, toClientConfig } from 'pg-connection-string';
 import { FreshetError, toProblem } from '../../support/errors.ts';
 import { invalidUrl } from '../../support/server-url.ts';
+import type { Endpoint } from '../endpoint.ts';
 import { type Parameter, tlsAttempts } from './tls.ts';
-
-export interface Endpoint {
-  readonly url: string;
-  /** Names the connection in errors. */
-  readonly place: string;
-  /** Where the relative paths in the URL start. The working directory if absent. */
-  readonly dir?: string;
-  /** With this, a connection is cut when an answer is this late and the server is not working on it. */
-  readonly timeoutMs?: number;
-}
 
 export interface Address {
   /** For each host, the ways to try it, in order. */
@@ -48,6 +39,10 @@ export function readUrl({ url, place, dir = '.', timeoutMs = mostConnectMs }: En
   }
 }
 
+function variableOf(parameter: string): string {
+  return `PG${parameter === 'connect_timeout' ? parameter : parameter.replaceAll('_', '')}`.toUpperCase();
+}
+
 function addressOf(url: string, dir: string, connectMs: number): Address {
   const [, start, hostList = '', path = '', queryText = ''] = parts.exec(url) ?? [];
   if (!start) throw new Error('it must start with postgres://');
@@ -55,8 +50,7 @@ function addressOf(url: string, dir: string, connectMs: number): Address {
   // To libpq a plus sign is no space.
   const query = new URLSearchParams(queryText.replaceAll('+', '%2B'));
   if (query.get('ssl') === 'true' && !query.has('sslmode')) query.set('sslmode', 'require');
-  const parameter: Parameter = (name) =>
-    query.get(name) || process.env[`PG${name.replaceAll('_', '').toUpperCase()}`] || undefined;
+  const parameter: Parameter = (name) => query.get(name) || process.env[variableOf(name)] || undefined;
   const target = parameter('target_session_attrs') ?? 'any';
   if (!targets.includes(target)) throw new Error(`target_session_attrs must be one of ${targets.join(', ')}`);
 

@@ -28,7 +28,7 @@ function pathOf(table: string | readonly string[]): readonly string[] {
 }
 
 async function openInDatabase(url: string, rows: Rows, place: string, signal?: AbortSignal): Promise<OpenTable> {
-  const database = await openDatabase(url, place, signal);
+  const database = await openDatabase({ url, place }, signal);
   let selection: Selection;
   try {
     await database.begin();

@@ -66,7 +66,7 @@ export async function* readLog(
   start: Start,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<LogEvent[]> {
-  const session = await Session.open(origin.url, origin.place, signal, origin);
+  const session = await Session.open(origin, signal);
   try {
     session.requireSame(server);
     await session.rows(replicaSettings(start, server.isMariaDb));

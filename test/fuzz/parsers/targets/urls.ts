@@ -21,7 +21,7 @@ function service(url: string) {
 const readers = {
   http: service,
   postgres: (url: string) => postgres({ url, place: 'p' }).hosts[0][0],
-  mysql: (url: string) => mysql(url, 'p').config,
+  mysql: (url: string) => mysql({ url, place: 'p' }).config,
   redis: (url: string) => redis(url, 'p'),
   https: (url: string) => clickhouse(url, 'p'),
 };
