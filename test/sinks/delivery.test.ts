@@ -92,6 +92,24 @@ test('a change that was applied in part and then undone is undone at the destina
   expect(sink.calls.join()).not.toContain('load');
 });
 
+test("a * leaves out Freshet's own records of a source, but no table of the user's", async () => {
+  const sinks = Object.fromEntries(
+    Object.entries({ all: '*', own: 'shop._*' }).map(([name, it]) => [
+      name,
+      { type: 'postgres', url: 'unused', models: [it] },
+    ]),
+  );
+  const project = await startProject({
+    schema: 'create table t (id int primary key, body json); create table "_PostToTag" (a int, b int)',
+    sourceSettings: 'unreadable: reject\n    options: { t: { documents: { body: null } } }',
+    settings: `sinks: ${JSON.stringify(sinks)}`,
+  });
+  await project.commit(insert('t', { id: 1, body: '{"kind": "visit"}' }));
+  const names = async (sink: string) => (await relations(project, sink)).map(({ name }) => name).sort();
+  expect(await names('all')).toEqual(['shop._PostToTag', 'shop.t', 'shop.t_body']);
+  expect(await names('own')).toEqual(expect.arrayContaining(['shop._rejects', 'shop._t_body_patterns']));
+});
+
 test('only what changed is sent, after a swap too', async () => {
   const project = await start({ keyed: 'select id, n from t' });
   await project.commit(update('t', { id: 1, n: 5 }), update('t', { id: 2, n: 1, other: 9 }));

@@ -1,4 +1,5 @@
 import { globExpression } from '../../support/glob.ts';
+import { isBookkeeping } from '../bookkeeping.ts';
 import type { ModelFile } from '../project.ts';
 import type { SinkSettings } from './index.ts';
 
@@ -6,9 +7,13 @@ export function matchesPattern(pattern: string, label: string): boolean {
   return globExpression(pattern.toLowerCase()).test(label.toLowerCase());
 }
 
+/** A table of Freshet's bookkeeping is taken only by a pattern that has its underscore, as shop._* does. */
+export function takes(pattern: string, label: string): boolean {
+  return matchesPattern(pattern, label) && (pattern.includes('._') || !isBookkeeping(label));
+}
+
 export function isDelivered({ models, exclude }: SinkSettings, label: string): boolean {
-  const matches = (pattern: string): boolean => matchesPattern(pattern, label);
-  return models.some(matches) && !exclude.some(matches);
+  return models.some((it) => takes(it, label)) && !exclude.some((it) => matchesPattern(it, label));
 }
 
 /** Only what is stored has changes to deliver. */

@@ -1,5 +1,5 @@
 import type { ModelFile, Project } from '../../project/project.ts';
-import { isDelivered, matchesPattern } from '../../project/sinks/choice.ts';
+import { isDelivered, takes } from '../../project/sinks/choice.ts';
 import type { SinkSettings } from '../../project/sinks/index.ts';
 import type { Relation } from '../../sql/table.ts';
 import type { Catalog } from '../catalog.ts';
@@ -53,5 +53,5 @@ export function chooseRelations(
 }
 
 export function unmatchedPatterns({ models }: SinkSettings, labels: readonly string[]): string[] {
-  return models.filter((pattern) => !labels.some((label) => matchesPattern(pattern, label)));
+  return models.filter((pattern) => !labels.some((label) => takes(pattern, label)));
 }

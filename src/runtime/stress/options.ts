@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { FreshetError } from '../../support/errors.ts';
+import { grouped } from '../../support/words.ts';
 import type { StressOptions } from './results.ts';
 
 type Defaulted = 'goalMs' | 'seconds' | 'maxRate' | 'seed' | 'spread' | 'signal';
@@ -47,7 +48,7 @@ export function withDefaults(options: StressOptions): Rehearsal {
     demand(
       rate >= 1 && rate <= most,
       `A rate of ${rate} is not from 1 to ${most}.`,
-      `A step holds ${mostChangesInStep.toLocaleString('en')} changes at most, so shorter ones allow more.`,
+      `A step holds ${grouped(mostChangesInStep)} changes at most, so shorter ones allow more.`,
     );
   checkLoad(options);
   return { ...options, goalMs, seconds, seed, spread, signal, maxRate };

@@ -1,4 +1,5 @@
 import { followsClock } from '../../../models/graph.ts';
+import { isBookkeeping } from '../../../project/bookkeeping.ts';
 import { FreshetError } from '../../../support/errors.ts';
 import type { Load } from '../load.ts';
 import type { Rehearsal } from '../options.ts';
@@ -33,9 +34,7 @@ export class MadeLoad implements Load {
 
   private constructor(learned: Learned, tapePath: string, options: Options) {
     [this.#learned, this.#tapePath, this.#options] = [learned, tapePath, options];
-    const empty = learned.members.filter(
-      ({ rows, target }) => rows === 0 && !target.mirror.source.name.startsWith('_'),
-    );
+    const empty = learned.members.filter(({ rows, label }) => rows === 0 && !isBookkeeping(label));
     if (empty.length > 0)
       this.notes.add(
         `With no rows to learn from, these got no changes: ${empty.map(({ label }) => label).join(', ')}.`,

@@ -1,3 +1,4 @@
+import { isBookkeeping } from '../../../project/bookkeeping.ts';
 import { suggest } from '../../../project/nearest.ts';
 import { FreshetError } from '../../../support/errors.ts';
 import type { StressOptions, Weights } from '../results.ts';
@@ -32,9 +33,7 @@ function rowsOf(tables: readonly Member[]): number {
 
 /** Facts are what no other family refers to. */
 function learnedMix(members: readonly Member[]): Mix {
-  // Such as _rejects: a source's own records.
-  const isData = ({ isDocuments, target }: Member): boolean =>
-    isDocuments || !target.mirror.source.name.startsWith('_');
+  const isData = ({ isDocuments, label }: Member): boolean => isDocuments || !isBookkeeping(label);
   const families = members.filter((table) => !table.owner && isData(table)).map((head) => familyOf(head, members));
   const isDimension = (family: readonly Member[]): boolean => {
     const outsiders = members.filter((table) => !family.includes(table) && table.rows > rowsOf(family) * leastShare);

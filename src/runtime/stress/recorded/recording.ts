@@ -1,3 +1,4 @@
+import { grouped } from '../../../support/words.ts';
 import type { Load } from '../load.ts';
 import type { Rig } from '../rig.ts';
 import { playThrough } from '../step.ts';
@@ -31,7 +32,7 @@ export class Recording implements Load {
     await playThrough(rig, this.#undoing.rewound(), this.#undoing.changes);
     if (rig.rows < before)
       this.notes.add(
-        `The copy already had ${(before - rig.rows).toLocaleString('en')} of the rows that the recording inserts, so they were taken out first. ` +
+        `The copy already had ${grouped(before - rig.rows)} of the rows that the recording inserts, so they were taken out first. ` +
           'An update that finds its values in place still costs too little: start from a backup that is older than the recording.',
       );
   }
