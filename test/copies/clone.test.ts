@@ -5,7 +5,9 @@ import { cloneWarehouse, takeOverWarehouse } from '../../src/index.ts';
 import { KEY, planted, pseudonym, tracesOf } from '../masking/traces.ts';
 import { usePostgres } from '../postgres/database.ts';
 import { folderOf } from '../project/folder.ts';
+import { insert } from '../support/live-project.ts';
 import { postgresIsMissing } from '../support/postgres.ts';
+import { startProject } from '../support/use-project.ts';
 import { rowsIn, runOnce, using } from './shop.ts';
 
 describe.skipIf(postgresIsMissing())('a clone', () => {
@@ -84,4 +86,21 @@ describe.skipIf(postgresIsMissing())('a clone', () => {
       await expect(cloneWarehouse(dir, folderOf({}))).rejects.toThrow(message);
     }
   });
+});
+
+test('a masked clone has no message that was rejected, since that holds the raw values', async () => {
+  const email = planted('rejected');
+  const project = await startProject({
+    schema: 'create table users (id int primary key, email text, age int)',
+    sourceSettings: 'unreadable: reject',
+    settings: 'clone: { mask: { shop.users: { email: null } } }',
+  });
+  await project.commit(insert('users', { id: 1, email, age: 'old' }), insert('users', { id: 2, age: 3 }));
+  await project.stop();
+  const rejects = 'select table_name, message from shop._rejects';
+  expect(await rowsIn(project.dir, rejects)).toEqual([['shop.users', expect.stringContaining(email)]]);
+  const laptop = folderOf({});
+  await cloneWarehouse(project.dir, laptop);
+  expect(await rowsIn(laptop, rejects)).toEqual([['shop.users', null]]);
+  expect(tracesOf(laptop, [email])).toEqual([]);
 });

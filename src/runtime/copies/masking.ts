@@ -6,6 +6,7 @@ import type { HistoryLayout } from '../../mirror/history/layout.ts';
 import { suggest } from '../../project/nearest.ts';
 import type { Project } from '../../project/project.ts';
 import type { MaskSetting } from '../../project/sources/common.ts';
+import { REJECTS } from '../../sources/events/rejects.ts';
 import { revealingColumns } from '../../sources/privacy/generated.ts';
 import { Screen } from '../../sources/privacy/screen.ts';
 import type { SourceColumn } from '../../sources/source.ts';
@@ -76,6 +77,20 @@ function historyRewrites(layout: HistoryLayout, table: Relation, masked: Map<str
   );
 }
 
+function tableRewrites({ columns }: Relation, masked: Map<string, SourceColumn>): Rewrites {
+  return new Map(
+    columns.flatMap(({ name, stored }) => {
+      const column = masked.get(name);
+      return column ? [[stored, column]] : [];
+    }),
+  );
+}
+
+/** A message that was rejected is whole, and may be of any of its source's tables. */
+function rejectsRewrites({ columns }: Relation): Rewrites {
+  return new Map(columns.flatMap(({ name, stored, type }) => (name === 'message' ? [[stored, { type }]] : [])));
+}
+
 async function rewrite(session: Session, relation: Relation, rewrites: Rewrites): Promise<Relation> {
   if (rewrites.size === 0) return relation;
   const { table } = relation;
@@ -116,21 +131,21 @@ export async function maskStore(session: Session, project: Project): Promise<str
   const rules = Object.entries(project.clone?.mask ?? {});
   const { entries: before, ...progress } = await loadCatalog(session);
   const masked = new Map(rules.map((rule) => [rule[0], maskedColumns(before, rule, project, key)]));
+  const maskedSources = new Set(rules.map(([label]) => before.get(label)?.source));
+  const rewritesOf = (label: string, { source, history }: Entry, relation: Relation): Rewrites => {
+    if (label === `${source}.${REJECTS}` && maskedSources.has(source)) return rejectsRewrites(relation);
+    const of = history?.layout.of ?? label;
+    const [columns, table] = [masked.get(of), before.get(of)?.relation];
+    if (!columns || !table) return new Map();
+    return history ? historyRewrites(history.layout, table, columns) : tableRewrites(table, columns);
+  };
   const entries = new Map<string, Entry>();
   for (const [label, old] of before) {
     // A job's table or a frozen copy was made from the raw values.
     const isKept = old.source !== undefined && !old.isOwn && (old.relation !== undefined || old.derived !== undefined);
-    const of = old.history?.layout.of ?? label;
-    const [columns, table] = [masked.get(of), before.get(of)?.relation];
     let entry = isKept ? bare(old) : undefined;
-    if (entry?.relation && columns && table) {
-      const rewrites = entry.history
-        ? historyRewrites(entry.history.layout, table, columns)
-        : new Map(
-            table.columns.flatMap(({ name, stored }) => (columns.has(name) ? [[stored, columns.get(name)]] : [])),
-          );
-      entry = { ...entry, relation: await rewrite(session, entry.relation, rewrites as Rewrites) };
-    }
+    if (entry?.relation)
+      entry = { ...entry, relation: await rewrite(session, entry.relation, rewritesOf(label, old, entry.relation)) };
     await showEntry(session, entry, old, []);
     if (entry) entries.set(label, entry);
   }
