@@ -21,6 +21,7 @@ import { statementsByHand } from './flink-by-hand.ts';
 
 const cores = 2;
 const phases = ['base', 'changes'] as const;
+type Phase = (typeof phases)[number];
 
 /** `rocksdb` is the generated job as it is deployed. The others keep their state on the heap, and take no checkpoints. */
 export const flinkJobs = ['by-hand', 'generated', 'rocksdb'] as const;
@@ -28,7 +29,7 @@ export type FlinkJob = (typeof flinkJobs)[number];
 
 export interface Events {
   readonly dir: string;
-  readonly counts: Readonly<Record<(typeof phases)[number], number>>;
+  readonly counts: Readonly<Record<Phase, number>>;
   readonly orders: { readonly first: number; readonly added: number };
 }
 
@@ -41,7 +42,7 @@ export async function writeEvents(dir: string, options: MarketplaceOptions, chan
   await writeStartingRows(new Marketplace(options), join(dir, 'base'));
   const marketplace = new Marketplace(options);
   const counts = { base: 0, changes: 0 };
-  const write = (phase: keyof typeof counts, lines: readonly string[]): void => {
+  const write = (phase: Phase, lines: readonly string[]): void => {
     const byTable = new Map<string, string>();
     for (const line of lines) {
       const table = /"table":"(\w+)"/.exec(line)?.[1] ?? '';
@@ -92,6 +93,23 @@ async function generatedScript(dir: string, isAsDeployed: boolean): Promise<Scri
   };
 }
 
+/** One job, and how it gets its input. */
+interface Entrant {
+  readonly script: Script;
+  /** It reads its starting rows from the moment that it runs, and so is not left to settle first. */
+  readonly startsAtOnce: boolean;
+  /** The folders that each get a file of events in a phase. */
+  folders(phase: Phase): readonly string[];
+}
+
+async function prepare(name: FlinkJob, home: string): Promise<Entrant> {
+  const script = await generatedScript(home, name === 'rocksdb');
+  if (name !== 'by-hand') return { script, startsAtOnce: true, folders: (phase) => (phase === 'base' ? [] : ['log']) };
+  for (const table of TABLES) mkdirSync(join(home, table));
+  const statements = statementsByHand(home).map((sql) => ({ sql }));
+  return { script: { ...script, statements }, startsAtOnce: false, folders: () => TABLES };
+}
+
 function cpuSeconds({ taskManagers }: FlinkCluster): number {
   const ticks = taskManagers.flatMap(({ pid }) => readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13, 15));
   return ticks.reduce((sum, it) => sum + Number(it), 0) / 100;
@@ -137,24 +155,20 @@ async function stateBytes(manager: JobManager, job: string): Promise<number> {
 
 export async function timeFlink(name: FlinkJob, { dir, counts, orders }: Events): Promise<FlinkFigures> {
   const home = join(dir, name);
-  const { options, statements: generated } = await generatedScript(home, name === 'rocksdb');
-  const isByHand = name === 'by-hand';
-  for (const table of TABLES) mkdirSync(join(home, table));
-  const statements = isByHand ? statementsByHand(home).map((sql) => ({ sql })) : generated;
+  const { script, startsAtOnce, folders } = await prepare(name, home);
   const cluster = new FlinkCluster({ taskManagers: 1, slots: cores, heapMb: 4096, managedMb: 2048, isTuned: true });
   try {
     await cluster.start();
     const manager = new JobManager(new Rest(cluster.url, 'the benchmark', []));
-    const job = await manager.submit({ options, statements }, undefined);
+    const job = await manager.submit(script, undefined);
     const isStarting = async (): Promise<boolean> =>
       (await manager.vertices(job)).some(({ status }) => /CREATED|SCHEDULED|DEPLOYING|INITIALIZING/.test(status));
     while (await isStarting()) await sleep(100);
-    // A snapshot is read from the moment that its job runs.
-    if (isByHand) await drained(cluster, manager, job, 0);
-    const run = async (phase: (typeof phases)[number], events: number): Promise<{ seconds: number; cpu: number }> => {
+    if (!startsAtOnce) await drained(cluster, manager, job, 0);
+    const run = async (phase: Phase, events: number): Promise<{ seconds: number; cpu: number }> => {
       const start = { at: performance.now(), cpu: cpuSeconds(cluster) };
-      for (const table of isByHand ? TABLES : phase === 'base' ? [] : ['log'])
-        linkSync(join(dir, `${phase}-${table}`), join(home, isByHand ? table : 'log', `${phase}-${table}.jsonl`));
+      for (const folder of folders(phase))
+        linkSync(join(dir, `${phase}-${folder}`), join(home, folder, `${phase}-${folder}.jsonl`));
       const end = await drained(cluster, manager, job, events);
       return { seconds: (end.at - start.at) / 1000, cpu: end.cpu - start.cpu };
     };

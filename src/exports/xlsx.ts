@@ -3,6 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { writeXlsxStream } from 'hucre/xlsx';
 import { cellTextSql, isNumberType } from '../sql/file-values.ts';
 import type { Field, Session } from '../store/session.ts';
+import { decimalDigits } from '../support/decimals.ts';
 import { FreshetError } from '../support/errors.ts';
 import { exportTable, type RowRange, rangeSql, type Writer } from './formats.ts';
 
@@ -33,7 +34,7 @@ function asNumber(value: string, type: string): Cells {
   // Excel has neither infinities nor subnormal numbers.
   if (type === 'FLOAT' || type === 'DOUBLE')
     return { sql, fits: `isfinite(${value}) and (${value} = 0 or abs(${value}::double) >= 2.2251e-308)` };
-  const scale = Number(/, ?(\d+)\)/.exec(type)?.[1] ?? 0);
+  const scale = decimalDigits(type)?.scale ?? 0;
   const digits = `length(trim(replace(${value}::varchar, '.', ''), '-0'))`;
   return { sql, fits: `${digits} <= 15`, numFmt: scale > 0 ? `0.${'0'.repeat(Math.min(scale, 30))}` : '0' };
 }

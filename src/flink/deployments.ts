@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { defaultFlinkFolder } from '../project/flink.ts';
 import type { Field } from '../store/session.ts';
-import { FreshetError } from '../support/errors.ts';
+import { FreshetError, newerFormat } from '../support/errors.ts';
 
 export interface JdbcTable {
   readonly kind: 'table';
@@ -76,9 +76,9 @@ export function flinkFolder(projectDir: string, folder: string | undefined): str
 
 export function readDeployments(folder: string): Deployments {
   const place = join(folder, fileName);
+  let stored: Deployments & { format: number };
   try {
-    const stored: Deployments & { format: number } = JSON.parse(readFileSync(place, 'utf8'));
-    if (stored.format === format) return stored;
+    stored = JSON.parse(readFileSync(place, 'utf8'));
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code === 'ENOENT') return { count: 0, retired: [] };
     throw new FreshetError('The record of deployments cannot be read.', {
@@ -87,7 +87,8 @@ export function readDeployments(folder: string): Deployments {
       cause,
     });
   }
-  throw new FreshetError('A later version of Freshet wrote it.', { place, hint: 'Upgrade Freshet.' });
+  if (stored.format === format) return stored;
+  throw newerFormat('The record of deployments', stored.format, format, place);
 }
 
 export function writeDeployments(folder: string, deployments: Deployments): void {

@@ -1,4 +1,6 @@
+import { integerDigits } from '../sql/integers.ts';
 import { Unsupported } from '../sql/query.ts';
+import { decimalDigits } from '../support/decimals.ts';
 
 /** Flink's decimals have no more digits than this. */
 export const mostDigits = 38;
@@ -27,17 +29,8 @@ const flinkTypes: Readonly<Record<string, string>> = {
   [instantType]: 'TIMESTAMP(6)',
 };
 
-const integerDigits: Readonly<Record<string, number>> = {
-  TINYINT: 3,
-  SMALLINT: 5,
-  INTEGER: 10,
-  BIGINT: 19,
-  HUGEINT: 38,
-  UTINYINT: 3,
-  USMALLINT: 5,
-  UINTEGER: 10,
-  UBIGINT: 20,
-};
+/** A HUGEINT is held as a decimal. */
+const digitsOfIntegers: Readonly<Record<string, number>> = { ...integerDigits, HUGEINT: mostDigits };
 
 export function decimalType(precision: number, scale: number): string {
   return `DECIMAL(${precision},${scale})`;
@@ -45,9 +38,9 @@ export function decimalType(precision: number, scale: number): string {
 
 /** The digits that an integer or decimal type has before and after the point. Undefined for any other. */
 export function shapeOf(type: string): { readonly digits: number; readonly scale: number } | undefined {
-  const [, precision, scale] = /^DECIMAL\((\d+), ?(\d+)\)$/.exec(type) ?? [];
-  if (precision) return { digits: Number(precision) - Number(scale), scale: Number(scale) };
-  const digits = integerDigits[type];
+  const decimal = decimalDigits(type);
+  if (decimal) return { digits: decimal.whole, scale: decimal.scale };
+  const digits = digitsOfIntegers[type];
   return digits === undefined ? undefined : { digits, scale: 0 };
 }
 
@@ -64,7 +57,7 @@ export function isFloat(type: string): boolean {
 
 /** Whether it is an integer in Flink too. */
 export function isInteger(type: string): boolean {
-  return type in integerDigits && !flinkType(type).startsWith('DECIMAL');
+  return type in digitsOfIntegers && !flinkType(type).startsWith('DECIMAL');
 }
 
 export function isMoment(type: string): boolean {

@@ -1,3 +1,4 @@
+import { unlessAborted } from '../support/abort.ts';
 import { Database } from './database.ts';
 import type { JobContext, JobDatabase, StepFunction, WindowContext } from './define.ts';
 import { JobFault, refuse } from './faults.ts';
@@ -134,18 +135,13 @@ export class Attempt {
   async perform(work: StepFunction<WindowContext>, known: Known = {}): Promise<unknown> {
     const { signal } = this.#around;
     let result: unknown;
-    let onAbort: (() => void) | undefined;
     try {
       signal.throwIfAborted();
-      result = await new Promise((resolve, reject) => {
-        onAbort = reject;
-        signal.addEventListener('abort', reject);
-        Promise.resolve(work(this.db, Object.assign(this.#context(), known) as WindowContext)).then(resolve, reject);
-      });
+      const context = Object.assign(this.#context(), known) as WindowContext;
+      result = await unlessAborted(Promise.resolve(work(this.db, context)), signal);
     } catch (error) {
       this.#failure ??= { error };
     }
-    if (onAbort) signal.removeEventListener('abort', onAbort);
     while (this.#pending.size > 0) await Promise.allSettled(this.#pending);
     this.throwIfFailed();
     return result;

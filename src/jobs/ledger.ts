@@ -9,6 +9,7 @@ import { runCheck } from '../support/hints.ts';
 import { Checkpoint, type Plan } from './checkpoint.ts';
 import type { Cell } from './define.ts';
 import { AlreadyRunning, JobFault, refuse } from './faults.ts';
+import { mostParallel } from './job.ts';
 import { ownStatement } from './statement.ts';
 import type { Channel, LedgerTables, Target } from './target.ts';
 
@@ -43,7 +44,6 @@ interface JobRow extends Fence {
 /** A server takes a moment to notice that a lock's holder was killed. */
 const lockTries = 10;
 const lockWaitMs = 100;
-const mostWorkers = 64;
 
 function badgeOf(owner: string, worker: number): string {
   return digestOf([owner, worker]);
@@ -136,7 +136,7 @@ export class Ledger {
   async #evictEarlier(channel: Channel, { store, epoch }: Fence): Promise<void> {
     const row = (await hasLedger(channel, this.#target)) ? await this.#row(channel) : undefined;
     if (row?.store !== store || row.epoch >= epoch) return;
-    const badges = Array.from({ length: mostWorkers }, (_, worker) => badgeOf(row.owner, worker));
+    const badges = Array.from({ length: mostParallel }, (_, worker) => badgeOf(row.owner, worker));
     await this.#target.evict?.(channel, [this.#id, ...badges]);
   }
 

@@ -70,7 +70,7 @@ function instantOf(text: string): Scalar {
 }
 
 function decimalsOf(text: string): number {
-  const [, digits = '', exponent = 0] = /(?:\.(\d+))?(?:e([+-]?\d+))?(?:[+-][\d:]+|Z)?$/i.exec(text.slice(-80)) ?? [];
+  const [, digits = '', exponent = 0] = /(?:\.(\d+))?(?:e([+-]?\d+))?(?:[+-][\d:]+|Z)?$/i.exec(text.trim()) ?? [];
   return digits.replace(/0+$/, '').length - Number(exponent);
 }
 

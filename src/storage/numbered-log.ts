@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { createOnce } from './create-once.ts';
 import type { Location } from './open.ts';
 
 /**
@@ -43,9 +44,7 @@ export class NumberedLog {
   /** False if another has written that number. No two writers may give the same bytes. */
   async create(number: number, bytes: Buffer, signal?: AbortSignal): Promise<boolean> {
     await this.#requireThere();
-    if (await this.#location.storage.putIfAbsent(this.#path(number), bytes, signal)) return true;
-    // A write that was sent twice is refused the second time.
-    return (await this.get(number, signal))?.equals(bytes) === true;
+    return createOnce(this.#location.storage, this.#path(number), bytes, signal);
   }
 
   /** Frees its space, and keeps its number taken. */

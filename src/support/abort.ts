@@ -14,3 +14,26 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
 export function rest(ms: number, signal: AbortSignal): Promise<void> {
   return sleep(ms, undefined, { signal }).catch(() => {});
 }
+
+/**
+ * Gives `work` a signal that aborts after `ms`, with `stop`, or once the work has ended. `AbortSignal.any` would not do:
+ * on Node 20 it can lose a timeout to the garbage collector.
+ */
+export async function withDeadline<T>(
+  ms: number,
+  stop: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const abort = new AbortController();
+  const onStop = (): void => abort.abort(stop?.reason);
+  const timer = setTimeout(() => abort.abort(new DOMException(`No answer in ${ms / 1000} s`, 'TimeoutError')), ms);
+  if (stop?.aborted) onStop();
+  stop?.addEventListener('abort', onStop);
+  try {
+    return await work(abort.signal);
+  } finally {
+    clearTimeout(timer);
+    stop?.removeEventListener('abort', onStop);
+    abort.abort();
+  }
+}

@@ -43,6 +43,14 @@ export function present<T>(value: T | undefined | null, what: string): T {
   return value;
 }
 
+/** For what a later release has stored. `what` starts the sentence. */
+export function newerFormat(what: string, found: number, known: number, place: string): FreshetError {
+  return new FreshetError(`${what} has format ${found}, and this Freshet reads only up to format ${known}.`, {
+    place,
+    hint: 'A newer Freshet wrote it. Upgrade the freshet-warehouse package.',
+  });
+}
+
 /** Another process, or another part of this one, has the store open. */
 export class StoreLocked extends FreshetError {
   override readonly name: string = 'StoreLocked';

@@ -1,24 +1,27 @@
 import { unescape as decoded } from 'node:querystring';
 
-const URL_PASSWORD = /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}@/g;
+const URL_PASSWORD = /(:\/\/[^\s/:]{0,200}:)[^\s/]{1,500}@/g;
 const SECRET_NAME =
   /pass|secret|token|authorization|cookie|credential|signature|connection_string|(^|[-_])(key|sig|sas)$/i;
 /** Anything shorter would blank out ordinary words. */
 const SHORTEST = 4;
 
 function secretsOfUrl(text: string): string[] {
-  const password = /^[a-z][\w+.-]*:\/\/[^/:@]*:([^/]+)@/i.exec(text)?.[1];
+  const password = /^[a-z][\w+.-]*:\/\/[^/:]*:([^/]+)@/i.exec(text)?.[1];
   const parameters = [...new URLSearchParams(/:\/\/[^?]*\?(.*)/.exec(text)?.[1])];
   const named = parameters.flatMap(([name, value]) => (SECRET_NAME.test(name) ? [value] : []));
   return password ? [password, decoded(password), ...named] : named;
 }
 
 /** The passwords in the settings' URLs, and the values of settings that are named like secrets. */
-export function secretsIn(settings: unknown, name = ''): string[] {
-  if (typeof settings === 'string')
-    return SECRET_NAME.test(name) ? [settings, settings.replace(/^\w+ /, '')] : secretsOfUrl(settings);
-  if (typeof settings !== 'object' || settings === null) return [];
-  return Object.entries(settings).flatMap(([key, value]) => secretsIn(value, key));
+export function secretsIn(settings: unknown, secretName = SECRET_NAME): string[] {
+  const within = ([name, value]: [string, unknown]): string[] => {
+    if (typeof value === 'object' && value !== null) return Object.entries(value).flatMap(within);
+    if (typeof value !== 'string' && typeof value !== 'number') return [];
+    const text = String(value);
+    return secretName.test(name) ? [text, text.replace(/^\w+ /, '')] : secretsOfUrl(text);
+  };
+  return within(['', settings]);
 }
 
 /** For text that others wrote, such as a server's answer or a job's error. A URL's password goes in any case. */

@@ -165,7 +165,9 @@ describe('the message', () => {
       url: 'postgres://ann:p%40ss+word@db/shop?sslpassword=opensesame',
       headers: { Authorization: 'Bearer abcdef123' },
       options: { orders: { key: ['order_id'] } },
+      replica: 'postgres://ann@azure:swordfish@db/shop',
     });
+    expect(withoutSecrets('swordfish mysql://bob@azure:other@db', secrets)).toBe('*** mysql://bob@azure:***@db');
     expect(withoutSecrets('order_id p@ss+word opensesame abcdef123 mysql://bob:other@db', secrets)).toBe(
       'order_id *** *** *** mysql://bob:***@db',
     );

@@ -5,7 +5,7 @@ import { toJava } from '../../src/flink/expressions/regex.ts';
 import { compileFlink } from '../../src/index.ts';
 import { compileForFlink } from '../../src/runtime/flink/compile.ts';
 import { silentReporter } from '../../src/support/reporter.ts';
-import { awkwardProject } from './awkward.ts';
+import { awkwardProject } from './awkward/index.ts';
 import { type Files, FlinkProject } from './project.ts';
 
 const schema =

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { deployFlink } from '../../src/index.ts';
 import { isFlinkMissing } from '../support/flink.ts';
 import { insert, remove } from '../support/live-project.ts';
-import { awkwardProject, domains, rowCount, rowsOf } from './awkward.ts';
+import { awkwardProject, domains, rowCount, rowsOf } from './awkward/index.ts';
 import { FlinkProject, inMemory, useCluster } from './project.ts';
 
 const zones = [

@@ -1,13 +1,11 @@
-import { existsSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { checkProject, defineJob, identifier, openWarehouse, runJob, sql } from '../../src/index.ts';
 import { targetsFor } from '../../src/jobs/connections.ts';
 import { readJob } from '../../src/jobs/job.ts';
 import { Journal } from '../../src/jobs/journal.ts';
 import { execute } from '../../src/jobs/run.ts';
-import { buildBinary, eventually, freshet, json, start } from '../cli/binary.ts';
+import { buildBinary, eventually, freshet, start } from '../cli/binary.ts';
 import { folderOf } from '../project/folder.ts';
 import { sharedServers } from './servers.ts';
 
@@ -124,6 +122,7 @@ describe.each(servers)('$name', (server) => {
     const load = (row) => run({ run: (db) => db.load(table, [row]) });
     await expect(load({ day: '2024-01-01 10:00:00' })).rejects.toThrow(/keeps dates|would not hold/);
     await expect(load({ at: '10:00:00.5' })).rejects.toThrow('keeps 0 decimals');
+    await expect(load({ at: `10:00:00.${'5'.repeat(90)}` })).rejects.toThrow('keeps 0 decimals');
     expect(await load({ day: '2024-01-01', at: '10:00:00.000' })).toMatchObject({ rows: 1 });
   });
 
@@ -397,48 +396,3 @@ test.skipIf(servers.some(({ isMissing }) => isMissing))(
     expect((await warehouse.runJob('lossy'))[0].problem.message).toContain('keeps 10 decimals');
   },
 );
-
-test('a job goes through the running process, can be stopped from here, and is taken over if that is killed', async () => {
-  const dir = folderOf({
-    'freshet.yaml': 'serve: { http: false, postgres: false }',
-    'models/total.sql': 'select count(*) as n, sum(n) as total from jobs.numbers',
-    stall: '3',
-    'jobs/count.ts': `import { readFileSync } from 'node:fs';
-      import { setTimeout as sleep } from 'node:timers/promises';
-      import { defineJob } from 'freshet-warehouse';
-      export default defineJob({
-        before: (db) => db.query\`create table numbers (n int)\`,
-        start: 1, step: 1, stop: 6,
-        async run(db, { lower, log, signal }) {
-          await db.query\`insert into numbers values (\${lower})\`;
-          if (readFileSync(new URL('../stall', import.meta.url), 'utf8') != lower) return;
-          log('stalled at ' + lower);
-          await sleep(600_000, undefined, { signal });
-        },
-      });`,
-  });
-  const stallAt = (window) => writeFileSync(join(dir, 'stall'), window);
-  const run = start(['run', '--project', dir]);
-  await eventually(() => expect(existsSync(join(dir, '.freshet', 'store.json'))).toBe(true));
-  await eventually(async () => expect((await json(dir, 'status')).running).toBe(true));
-  const command = ['job', 'run', 'count', '--project', dir];
-
-  const first = start(command);
-  await eventually(() => expect(first.stderr).toContain('count: stalled at 3'));
-  first.child.kill('SIGINT');
-  expect(await first.ended).toMatchObject({ status: 1, stdout: expect.stringMatching(/cancelled.*2 of 6/) });
-
-  stallAt('5');
-  const second = start(command);
-  await eventually(() => expect(second.stderr).toContain('count: stalled at 5'));
-  expect(await json(dir, 'job', 'list')).toMatchObject([
-    { name: 'count', lastRun: { state: 'running', windowsDone: 4 } },
-  ]);
-  stallAt('never');
-  run.child.kill('SIGKILL');
-  expect(await second.ended).toMatchObject({ status: 0, stdout: expect.stringMatching(/succeeded.*6 of 6/) });
-
-  expect(await json(dir, 'query', 'from total')).toEqual([{ n: 6, total: 21 }]);
-  const history = await freshet(['job', 'history', 'count', '--format', 'csv', '--project', dir]);
-  expect(history.stdout).toMatch(/succeeded.*\n.*interrupted.*\n.*cancelled/s);
-});

@@ -21,7 +21,7 @@ function hintFor(message: string): string {
 }
 
 /** The last cause in a Java stack trace, which is the first thing that went wrong. */
-export function rootCause(trace: string): string {
+function rootCause(trace: string): string {
   const lines = trace.split('\n').filter((line) => line.trim());
   const cause =
     lines.findLast((line) => line.startsWith('Caused by: ')) ?? lines.find((line) => /Exception:/.test(line));

@@ -88,13 +88,15 @@ function product(left: Value, right: Value): Value {
   const scale = scaleOf(left) + scaleOf(right);
   const room = mostDigits - 1 - scale;
   // Where both cannot have all their digits, the longer gives way first.
-  const share = (own: Value, other: Value): number =>
-    Math.min(
-      Math.max(1, digitsOf(own)),
-      Math.max(room - Math.max(1, digitsOf(other)), own === left ? Math.ceil(room / 2) : Math.floor(room / 2)),
-    );
+  const share = (own: Value, other: Value, half: number): number =>
+    Math.min(Math.max(1, digitsOf(own)), Math.max(room - Math.max(1, digitsOf(other)), half));
   const fits = !isInteger(left.type) && precisionOf(left) + precisionOf(right) < mostDigits;
-  const [a, b] = fits ? [left, right] : [squeeze(left, share(left, right)), squeeze(right, share(right, { ...left }))];
+  const [a, b] = fits
+    ? [left, right]
+    : [
+        squeeze(left, share(left, right, Math.ceil(room / 2))),
+        squeeze(right, share(right, left, Math.floor(room / 2))),
+      ];
   return decimal(`(${a.sql} * ${b.sql})`, digitsOf(a) + digitsOf(b), scale, precisionOf(a) + precisionOf(b) + 1);
 }
 
@@ -108,7 +110,7 @@ export function arithmetic(left: Value, operator: '+' | '-' | '*', right: Value,
       type,
     );
   }
-  return convert(operator === '*' ? product(left, { ...right }) : sum(left, operator, right), type);
+  return convert(operator === '*' ? product(left, right) : sum(left, operator, right), type);
 }
 
 export function negate(value: Value, sql = `(- ${value.sql})`): Value {

@@ -32,7 +32,7 @@ function daysSince1970(value: Value): string {
   return castSql(`TIMESTAMPDIFF(DAY, DATE '1970-01-01', ${dateOf(value)})`, 'BIGINT');
 }
 
-export function microsecondsSince1970(value: Value): string {
+function microsecondsSince1970(value: Value): string {
   return `(${daysSince1970(value)} * 86400000000 + ${field(value, 'N')} / 1000)`;
 }
 

@@ -21,17 +21,25 @@ export interface Named {
   readonly value: Value;
 }
 
-export function selectSql(
-  { from, where, groupBy }: Omit<Rows, 'values'>,
-  list: readonly { name: string; value: Pick<Value, 'sql'> }[],
-): string {
-  const items = list.map(({ name, value: { sql } }) => {
+/** One of a SELECT's list. */
+export interface Item {
+  readonly name: string;
+  readonly value: Pick<Value, 'sql'>;
+}
+
+/** From SQL by name. */
+export function items(list: Readonly<Record<string, string>>): Item[] {
+  return Object.entries(list).map(([name, sql]) => ({ name, value: { sql } }));
+}
+
+export function selectSql({ from, where, groupBy }: Omit<Rows, 'values'>, list: readonly Item[]): string {
+  const spelled = list.map(({ name, value: { sql } }) => {
     const isSame = sql.endsWith(quoteName(name)) && /^(`([^`]|``)+`\.?)+$/.test(sql);
     return isSame || sql === '*' ? sql : `${bare(sql)} AS ${quoteName(name)}`;
   });
-  const line = items.join(', ') || 'TRUE AS `present`';
+  const line = spelled.join(', ') || 'TRUE AS `present`';
   return [
-    line.length < 100 ? `SELECT ${line}` : `SELECT${indent(`\n${items.join(',\n')}`)}`,
+    line.length < 100 ? `SELECT ${line}` : `SELECT${indent(`\n${spelled.join(',\n')}`)}`,
     from && `FROM ${from}`,
     where.length > 0 && `WHERE ${indent(allOf(where))}`,
     groupBy?.length && `GROUP BY ${groupBy.join(', ')}`,

@@ -2,7 +2,6 @@
 // apart, and so a row's new version may be seen before its old one's removal.
 
 import { statSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { FlinkResultsSettings } from '../../project/flink.ts';
 import { isSelected } from '../../sources/selection.ts';
 import {
@@ -13,6 +12,7 @@ import {
   type SourceContext,
   type SourceTable,
 } from '../../sources/source.ts';
+import { rest } from '../../support/abort.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { type Deployment, flinkFolder, type Results, readDeployments } from '../deployments.ts';
 import { nettedSql, type Part, partsIn, resultsFolder } from './files.ts';
@@ -154,7 +154,7 @@ export function createResultsSource(
           into.commit(JSON.stringify(progress));
         }
         if (isFirst) into.caughtUp();
-        await sleep(pollMs, undefined, { signal }).catch(() => {});
+        await rest(pollMs, signal);
       }
     },
 

@@ -1,4 +1,5 @@
 import type { KafkaSinkSettings } from '../../project/sinks/kafka.ts';
+import { topicName } from '../../sinks/kafka/topic-name.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { kafkaClientOptions } from '../kafka-client.ts';
 import type { Target } from '../target.ts';
@@ -11,8 +12,7 @@ export function addTopic(target: Target, sink: string, settings: KafkaSinkSettin
       place,
       hint: 'Set format: json.',
     });
-  const name = output.label.replace(/[^\w.]/gu, (odd) => Buffer.from(odd).toString('hex').replace(/../g, '-$&'));
-  const topic = `${settings.prefix}${name}.${target.id}`;
+  const topic = topicName(settings.prefix, output.label, `.${target.id}`);
   target.resources.push({ kind: 'topic', sink, topic });
   const { definitions, select } = spelled(withKey(output), jsonSpelling);
   const options = {

@@ -1,3 +1,4 @@
+import { rowIdColumn } from '../../sinks/sink.ts';
 import { relationLabel } from '../../sql/table.ts';
 import { asKey } from '../expressions/floats.ts';
 import { asText, caseSql, endsOfTime, type Value } from '../expressions/value.ts';
@@ -82,7 +83,7 @@ export function withKey(
   if (key?.length && parts.every(isPlain)) return { from, columns, key: parts.map(({ name }) => name) };
   const texts = parts.map(({ value }) => asText(value.sql));
   const digest = texts.length > 0 ? `SHA256(JSON_ARRAY(${texts.join(', ')} NULL ON NULL))` : "'the only row'";
-  const id = { name: '_freshet_id', value: { sql: digest, type: 'VARCHAR' } };
+  const id = { name: rowIdColumn, value: { sql: digest, type: 'VARCHAR' } };
   if (key) return { from, columns: [...columns, id], key: [id.name] };
   const list = columns.map(({ name, value }) => ({ name: value.column ?? name, value: asKey(value) }));
   const count = { name: '_freshet_count', value: { sql: 'COUNT(*)', type: 'BIGINT' } };

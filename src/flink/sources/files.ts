@@ -4,7 +4,8 @@ import type { ChangesSettings } from '../../project/sources/changes.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { FileLog } from '../deployments.ts';
 import { fileUrl, type Target } from '../target.ts';
-import { addEvents, type EventSource, type Log } from './events.ts';
+import type { EventSource, Log } from './event-log.ts';
+import { addEvents } from './events.ts';
 import type { TableView } from './table.ts';
 
 export function startingRowsFolder(folder: string, id: string, source: string): string {

@@ -3,7 +3,8 @@ import { quoteRegex } from '../expressions/regex.ts';
 import { kafkaClientOptions } from '../kafka-client.ts';
 import type { ConnectorOptions } from '../script.ts';
 import type { Target } from '../target.ts';
-import { addEvents, type EventSource } from './events.ts';
+import type { EventSource } from './event-log.ts';
+import { addEvents } from './events.ts';
 import type { TableView } from './table.ts';
 
 /** As locally, a pattern takes no topic that starts with _ unless it does too. */

@@ -1,5 +1,6 @@
 import { statfsSync } from 'node:fs';
 import type { AlertSettings } from '../../project/alerts.ts';
+import { withDeadline } from '../../support/abort.ts';
 import { size } from '../../support/words.ts';
 import type { Follower } from '../sources/follower.ts';
 import type { Reading } from './ledger.ts';
@@ -37,20 +38,15 @@ export class RetentionGauge {
     if (this.#asking || ignore.includes('wal') || now - this.#askedAt < Math.min(after * 4, 60_000))
       return this.#asking;
     this.#askedAt = now;
-    const abort = new AbortController();
-    const giveUp = (): void => abort.abort();
-    const patience = setTimeout(giveUp, patienceMs);
-    stop.addEventListener('abort', giveUp);
-    const questions = followers.map(async ({ name, source }) => {
+    const ask = async ({ name, source }: Follower, signal: AbortSignal): Promise<void> => {
       try {
-        this.#bytes.set(name, (await source.retainedBytes?.(abort.signal)) ?? null);
+        this.#bytes.set(name, (await source.retainedBytes?.(signal)) ?? null);
       } catch {
         this.#bytes.delete(name);
       }
-    });
-    this.#asking = Promise.all(questions).finally(() => {
-      clearTimeout(patience);
-      stop.removeEventListener('abort', giveUp);
+    };
+    const askAll = (signal: AbortSignal): Promise<unknown> => Promise.all(followers.map((it) => ask(it, signal)));
+    this.#asking = withDeadline(patienceMs, stop, askAll).finally(() => {
       this.#asking = undefined;
     });
     return this.#asking;

@@ -1,4 +1,5 @@
 import type { AlertSettings } from '../../project/alerts.ts';
+import type { Project } from '../../project/project.ts';
 import { rest } from '../../support/abort.ts';
 import { toProblem } from '../../support/errors.ts';
 import { isDiskFull } from '../../support/full-disk.ts';
@@ -19,6 +20,12 @@ import type { Alert, AlertKind, AlertsStatus, Trouble } from './results.ts';
 const longestRestMs = 2000;
 const longestCause = 500;
 
+function secretsOf(project: Project, alerts: AlertSettings): string[] {
+  const { sources, sinks, connections, state, backup, standby, pseudonymKey } = project;
+  const keys = [{ key: pseudonymKey }, { key: alerts.url }];
+  return secretsIn([sources, sinks, connections, state, backup, standby, project.export, alerts, keys]);
+}
+
 /** Watches one run. A look waits for no thread and no statement, so it goes on when the ticks do not. */
 export class Monitor {
   readonly #parts: AlertsParts;
@@ -38,7 +45,6 @@ export class Monitor {
   constructor(parts: AlertsParts, settings: AlertSettings, runner: Runner) {
     const { store, readers, reporter } = parts;
     const { url, headers, after: gapMs } = settings;
-    const { sources, sinks, connections, pseudonymKey, state, backup } = readers.project;
     const ledger = new Ledger(store.id, { ...readLedger(store.dir), ...(!url && { unsent: {} }) });
     const onSent = (): void => this.#save();
     this.#parts = parts;
@@ -49,16 +55,7 @@ export class Monitor {
     this.#lag = new LagGauge(runner, settings.lag);
     this.#retention = new RetentionGauge(settings);
     this.#jobs = new JobGauge(parts.jobs);
-    this.#secrets = secretsIn([
-      sources,
-      sinks,
-      connections,
-      state,
-      backup,
-      settings,
-      { key: pseudonymKey },
-      { key: url },
-    ]);
+    this.#secrets = secretsOf(readers.project, settings);
     this.#sender = { project: readers.project.name, chain: store.id };
   }
 

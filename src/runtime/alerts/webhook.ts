@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
+import { withDeadline } from '../../support/abort.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { Payload } from './payload.ts';
 
@@ -40,14 +41,10 @@ async function refusalOf(response: IncomingMessage, url: string): Promise<NotDel
 }
 
 /** `fetch` would cost every run its memory, and refuses a password in the URL with an error that quotes it. */
-export async function post({ url, headers }: Webhook, payload: Payload, signal?: AbortSignal): Promise<void> {
+async function send({ url, headers }: Webhook, payload: Payload, signal: AbortSignal): Promise<void> {
   const { request } = await (/^https/i.test(url) ? import('node:https') : import('node:http'));
-  const abort = new AbortController();
-  const giveUp = (): void => abort.abort();
-  const patience = setTimeout(giveUp, patienceMs);
-  signal?.addEventListener('abort', giveUp);
   try {
-    const options = { method: 'POST', agent: false, signal: abort.signal };
+    const options = { method: 'POST', agent: false, signal };
     const sending = request(url, { ...options, headers: { 'content-type': 'application/json', ...headers } });
     const answering = once(sending, 'response');
     sending.on('error', () => {}).end(JSON.stringify(payload));
@@ -57,11 +54,11 @@ export async function post({ url, headers }: Webhook, payload: Payload, signal?:
   } catch (error) {
     if (error instanceof NotDelivered) throw error;
     const { code = 'an unknown error' } = error as NodeJS.ErrnoException;
-    const what = abort.signal.aborted ? 'did not answer in time' : `cannot be reached: ${code}`;
+    const what = signal.aborted ? 'did not answer in time' : `cannot be reached: ${code}`;
     throw new NotDelivered(what, 'Check the URL, `alerts.headers` and the network.');
-  } finally {
-    clearTimeout(patience);
-    signal?.removeEventListener('abort', giveUp);
-    giveUp();
   }
+}
+
+export function post(webhook: Webhook, payload: Payload, stop?: AbortSignal): Promise<void> {
+  return withDeadline(patienceMs, stop, (signal) => send(webhook, payload, signal));
 }

@@ -1,5 +1,6 @@
 // At a URL, data/ has copies of the database and log/ has numbered records. The highest record is the whole truth, and
-// every change is the creation of the next one, which only one writer can win.
+// every change is the creation of the next one, which only one writer can win. Unlike a `NumberedLog` it is listed,
+// so a backup is still found once a bucket's rules have expired its first records.
 
 import { createHash, randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
@@ -8,11 +9,12 @@ import { posix, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { z } from 'zod';
 import type { StorageSettings } from '../../project/storage.ts';
+import { createOnce } from '../../storage/create-once.ts';
 import { openLocation } from '../../storage/open.ts';
 import type { Storage, WrittenFile } from '../../storage/storage.ts';
 import type { Hold } from '../../store/change-log.ts';
 import { formatVersion } from '../../store/store.ts';
-import { FreshetError } from '../../support/errors.ts';
+import { FreshetError, newerFormat } from '../../support/errors.ts';
 
 const archiveFormat = 1;
 const recordsKept = 10;
@@ -64,13 +66,6 @@ async function checksumOf(file: string): Promise<string> {
   const hash = createHash('sha256');
   await pipeline(createReadStream(file, { highWaterMark: 1 << 20 }), hash);
   return hash.digest('hex');
-}
-
-function newer(what: string, found: number, known: number, place: string): FreshetError {
-  return new FreshetError(`${what} has format ${found}, and this Freshet reads only up to format ${known}.`, {
-    place,
-    hint: 'A newer Freshet wrote it. Upgrade the freshet-warehouse package.',
-  });
 }
 
 /** The backups, or the saved state, of one store. */
@@ -130,7 +125,7 @@ export class Archive {
     const place = this.#storage.place(path);
     try {
       const written = JSON.parse(bytes.toString());
-      if (written.format > archiveFormat) throw newer('This backup', written.format, archiveFormat, place);
+      if (written.format > archiveFormat) throw newerFormat('This backup', written.format, archiveFormat, place);
       return record.parse(written);
     } catch (error) {
       if (error instanceof FreshetError) throw error;
@@ -147,10 +142,7 @@ export class Archive {
     const path = this.#recordPath(number);
     const bytes = Buffer.from(`${JSON.stringify({ format: archiveFormat, ...next, nonce: randomUUID() }, null, 2)}\n`);
     await this.#prepare('log');
-    const outcome = await this.#storage.putIfAbsent(path, bytes).catch((error: Error) => error);
-    // A write whose answer was lost may have happened.
-    if (outcome !== true && !(await this.#storage.get(path))?.equals(bytes))
-      return outcome ? Promise.reject(outcome) : undefined;
+    if (!(await createOnce(this.#storage, path, bytes))) return undefined;
     const numbers = await this.#numbers();
     // A writer that was long stalled finds its number free again, since old records are removed.
     if (numbers.some((other) => other > number)) return undefined;
@@ -188,7 +180,7 @@ export class Archive {
   async download(copy: SavedCopy, into: string): Promise<void> {
     const path = this.#path('data', copy.file);
     const place = this.#storage.place(path);
-    if (copy.storeFormat > formatVersion) throw newer('This copy', copy.storeFormat, formatVersion, place);
+    if (copy.storeFormat > formatVersion) throw newerFormat('This copy', copy.storeFormat, formatVersion, place);
     const isThere = await this.#storage.download(path, into);
     if (isThere && (await checksumOf(into)) === copy.sha256) return;
     throw new FreshetError(`The copy of ${copy.takenAt} is ${isThere ? 'damaged: its checksum differs' : 'missing'}.`, {

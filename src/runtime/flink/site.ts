@@ -7,7 +7,7 @@ import { Rest } from '../../flink/cluster/rest.ts';
 import { type Deployment, type Deployments, readDeployments, writeDeployments } from '../../flink/deployments.ts';
 import { stateFolder } from '../../flink/options.ts';
 import { Resources } from '../../flink/resources.ts';
-import { secretsIn } from '../../flink/secrets.ts';
+import { secretsOf } from '../../flink/secrets.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { Reporter } from '../../support/reporter.ts';
 import type { FlinkProject } from './compile.ts';
@@ -25,7 +25,7 @@ export class Site {
 
   constructor(own: FlinkProject, reporter: Reporter) {
     const { url, gateway } = own.settings;
-    const secrets = secretsIn(own.project);
+    const secrets = secretsOf(own.project);
     this.manager = url ? new JobManager(new Rest(url, 'flink.url', secrets)) : undefined;
     const cluster = gateway ? new Gateway(new Rest(gateway, 'flink.gateway', secrets)) : this.manager;
     if (!cluster)

@@ -8,6 +8,7 @@ import { quoteName, quoteText } from '../../sql/quote.ts';
 import type { Executed } from '../../store/connection.ts';
 import type { Field } from '../../store/session.ts';
 import type { Value } from '../../store/values.ts';
+import { decimalDigits } from '../../support/decimals.ts';
 
 const casts = { float: 'double', boolean: 'boolean', date: 'date', timestamp: 'timestamp', instant: 'timestamptz' };
 
@@ -62,8 +63,7 @@ const scales: Readonly<Record<string, number>> = {
 };
 
 export function toDestination({ name, type }: Field): DestinationColumn {
-  const decimals = /^DECIMAL\(\d+,\s*(\d+)\)$/.exec(type)?.[1];
-  const scale = /^U?(\w+INT|INTEGER)$/.test(type) ? 0 : decimals ? Number(decimals) : scales[type];
+  const scale = /^U?(\w+INT|INTEGER)$/.test(type) ? 0 : (decimalDigits(type)?.scale ?? scales[type]);
   return { name, type, scale, isDate: type === 'DATE' };
 }
 

@@ -6,7 +6,7 @@ import { requireSetVariables } from '../../project/environment.ts';
 import type { StandbySettings } from '../../project/standby.ts';
 import { NumberedLog } from '../../storage/numbered-log.ts';
 import { type Location, openLocation } from '../../storage/open.ts';
-import { FreshetError } from '../../support/errors.ts';
+import { FreshetError, newerFormat } from '../../support/errors.ts';
 import type { ScheduleMark } from '../jobs/history.ts';
 import type { JobRun } from '../jobs/results.ts';
 import type { TokenFile } from '../serving/tokens.ts';
@@ -102,11 +102,7 @@ export class Register {
   }
 
   #see(number: number, record: PairRecord): void {
-    if (record.format > pairFormat)
-      throw new FreshetError(`The pair has format ${record.format}, and this Freshet reads only up to ${pairFormat}.`, {
-        place: this.place,
-        hint: 'A newer Freshet wrote it. Upgrade the freshet-warehouse package.',
-      });
+    if (record.format > pairFormat) throw newerFormat('The pair', record.format, pairFormat, this.place);
     if (number <= this.#number) return;
     [this.#number, this.record] = [number, record];
     this.#onChange(record);

@@ -2,6 +2,7 @@
 
 import { openAsBlob } from 'node:fs';
 import pRetry from 'p-retry';
+import { withDeadline } from '../../support/abort.ts';
 import { FreshetError, present } from '../../support/errors.ts';
 import type { Signer } from './credentials.ts';
 
@@ -16,6 +17,11 @@ interface Call {
   readonly etag?: string;
   /** A status that is no failure, and gives undefined. */
   readonly unless?: number;
+}
+
+interface Answer {
+  readonly response: Response;
+  readonly text: string;
 }
 
 const backoff = { retries: 6, minTimeout: 1000, maxTimeout: 32_000, randomize: true };
@@ -71,14 +77,17 @@ export class Api {
     return this.#signal;
   }
 
-  async #once(url: string, init: RequestInit, unless?: number): Promise<{ response: Response; text: string }> {
+  async #once(url: string, init: RequestInit, unless?: number): Promise<Answer> {
     const headers = { ...(await this.#sign()), ...init.headers };
-    const signal = AbortSignal.any([this.#signal, AbortSignal.timeout(requestTimeoutMs)]);
-    const { response, text } = await fetch(url, { ...init, headers, signal, redirect: 'manual' })
-      .then(async (response) => ({ response, text: await response.text() }))
-      .catch(({ cause, message }: Error) => {
+    const exchange = async (signal: AbortSignal): Promise<Answer> => {
+      const response = await fetch(url, { ...init, headers, signal, redirect: 'manual' });
+      return { response, text: await response.text() };
+    };
+    const { response, text } = await withDeadline(requestTimeoutMs, this.#signal, exchange).catch(
+      ({ cause, message }: Error) => {
         throw new Transient(`BigQuery at ${new URL(url).host}: ${(cause as Error | undefined)?.message ?? message}`);
-      });
+      },
+    );
     const { ok, status, headers: given } = response;
     if (ok || status === unless || (status === incomplete && init.method === 'PUT')) return { response, text };
     // A proxy's error has no such object.

@@ -3,7 +3,7 @@
 import type { BigquerySinkSettings } from '../../project/sinks/bigquery.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { type Encoded, Encoding } from '../encoding.ts';
-import { columnNamed, optionsOf } from '../options.ts';
+import { columnNamed, termsOf } from '../options.ts';
 import type { SinkTable } from '../sink.ts';
 import { flatName } from '../tables.ts';
 import type { Table, TableField } from './dataset.ts';
@@ -44,11 +44,8 @@ export class Definition {
       { name: positionColumn, type: 'INTEGER', mode: 'REQUIRED' },
     ];
     this.#requireDistinctNames();
-    const options = optionsOf(settings.options, table.label);
-    this.partition = this.#partition(options?.partition_by ?? settings.partition_by, Boolean(options?.partition_by));
-    const chosen = (options?.cluster_by ?? settings.cluster_by ?? []).flatMap(
-      (name) => this.#column(name, Boolean(options?.cluster_by)) ?? [],
-    );
+    [this.partition] = termsOf(settings, 'partition_by', table.label, (text) => this.#partition(text));
+    const chosen = termsOf(settings, 'cluster_by', table.label, (name) => columnNamed(this.encoding.columns, name));
     const odd = chosen.find((column) => !isClusterable(column));
     if (odd) this.#refuse(`Rows cannot be clustered by ${odd.name}, which is a ${odd.type}.`, 'Choose another column.');
     const clustered = chosen.length > 0 ? chosen : this.encoding.key.filter(isClusterable).slice(0, mostClustered);
@@ -75,17 +72,9 @@ export class Definition {
     }
   }
 
-  /** A setting of the whole sink passes over the relations that lack its column. */
-  #column(wanted: string, isRequired: boolean): Encoded | undefined {
-    const column = columnNamed(this.encoding.columns, wanted);
-    if (!column && isRequired) this.#refuse(`options has ${wanted}, which is not one of its columns.`, 'Correct it.');
-    return column;
-  }
-
-  #partition(text: string | undefined, isRequired: boolean): Definition['partition'] {
-    if (!text) return undefined;
+  #partition(text: string): Definition['partition'] {
     const [, period = 'day', name = text] = /^(year|month|day|hour)\(\s*(.*?)\s*\)$/is.exec(text) ?? [];
-    const [column, unit] = [this.#column(name, isRequired), period.toUpperCase()];
+    const [column, unit] = [columnNamed(this.encoding.columns, name), period.toUpperCase()];
     if (!column) return undefined;
     if (/^(DATETIME|TIMESTAMP)$/.test(column.stored) || (column.stored === 'DATE' && unit !== 'HOUR'))
       return { column, unit };

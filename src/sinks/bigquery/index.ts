@@ -1,5 +1,6 @@
 import type { BigquerySinkSettings } from '../../project/sinks/bigquery.ts';
 import type { Finding } from '../../sources/source.ts';
+import { idleOptions } from '../options.ts';
 import type { Sink, SinkContext } from '../sink.ts';
 import { Api } from './api.ts';
 import { createSigner } from './credentials.ts';
@@ -42,7 +43,10 @@ export function createBigquerySink(settings: BigquerySinkSettings, { name, proje
       quota.admit(table.label);
       return new BigqueryOutlet(new Definition(table, settings), open, quota);
     },
-    check: async () => checkBigquery(await open(), settings.dataset, place),
+    check: async () => [
+      ...(await checkBigquery(await open(), settings.dataset, place)),
+      ...idleOptions(settings, place),
+    ],
     async close(): Promise<void> {
       cut.abort();
       [cut, dataset] = [new AbortController(), undefined];

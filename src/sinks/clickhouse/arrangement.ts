@@ -3,7 +3,7 @@
 import type { ClickhouseSinkSettings } from '../../project/sinks/database.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { Encoded, Encoding } from '../encoding.ts';
-import { columnNamed, optionsOf } from '../options.ts';
+import { columnNamed, termsOf } from '../options.ts';
 import { quoteName } from './quote.ts';
 
 export const [versionColumn, deletedColumn] = ['_freshet_version', '_freshet_deleted'];
@@ -25,16 +25,8 @@ export class Arrangement {
   constructor(encoding: Encoding, settings: ClickhouseSinkSettings) {
     const { label } = encoding.table;
     this.#encoding = encoding;
-    const options = optionsOf(settings.options, label);
     const chosen = (setting: 'partition_by' | 'order_by'): Term[] =>
-      (options?.[setting] ?? settings[setting] ?? []).flatMap((text) => {
-        const term = this.#term(text);
-        if (term || !options?.[setting]) return term ?? [];
-        throw new FreshetError(`${setting} has ${text}, which is not one of its columns.`, {
-          place: label,
-          hint: 'Correct it.',
-        });
-      });
+      termsOf(settings, setting, label, (text) => this.#term(text));
     const partition = chosen('partition_by');
     // A row's id alone would scatter its neighbours, which is slow to sort and compresses badly.
     const { storedOrder = [], key } = encoding.table;

@@ -12,18 +12,10 @@ import type { Brokers } from './brokers.ts';
 import { append, consume, framingBytes, type Message } from './log.ts';
 import { Messages } from './messages.ts';
 import type { Note, Positions } from './positions.ts';
+import { topicName } from './topic-name.ts';
 
-const longestName = 249;
 const [pageRows, pageBytes] = [10_000, 64 * 2 ** 20];
 const idleCheckMs = 30_000;
-
-/** Any other character becomes a hyphen and two hexadecimal digits for each of its bytes. */
-function topicName(prefix: string, { label }: SinkTable): string {
-  const name = prefix + label.replace(/[^\w.]/gu, (odd) => Buffer.from(odd).toString('hex').replace(/../g, '-$&'));
-  if (name.length <= longestName) return name;
-  const hint = 'Shorten the prefix, or the name of the model.';
-  throw new FreshetError(`Its topic's name would have over ${longestName} characters.`, { place: label, hint });
-}
 
 export class KafkaOutlet implements Outlet {
   readonly place: string;
@@ -43,7 +35,7 @@ export class KafkaOutlet implements Outlet {
 
   constructor(table: SinkTable, settings: KafkaSinkSettings, brokers: Brokers, positions: Positions, isPaired = false) {
     this.#isPaired = isPaired;
-    this.#name = topicName(settings.prefix, table);
+    this.#name = topicName(settings.prefix, table.label);
     this.#settings = settings;
     this.#brokers = brokers;
     this.#positions = positions;

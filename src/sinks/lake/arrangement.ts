@@ -4,7 +4,7 @@ import type { LakeSinkSettings } from '../../project/sinks/lake.ts';
 import { quoteName } from '../../sql/quote.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { zoned } from '../conversions.ts';
-import { columnNamed, optionsOf } from '../options.ts';
+import { columnNamed, optionsOf, termsOf } from '../options.ts';
 import type { SinkTable } from '../sink.ts';
 import { type LakeColumn, lakeColumn } from './columns.ts';
 
@@ -51,14 +51,11 @@ export class Arrangement {
 
   constructor(table: SinkTable, settings: LakeSinkSettings) {
     const addsZone = settings.type === 'delta' && !settings.timestamp_ntz;
-    const options = optionsOf(settings.options, table.label);
     const chosen = <T>(setting: 'partition_by' | 'cluster_by', find: (text: string) => T | undefined): T[] =>
-      [...new Set(options?.[setting] ?? settings[setting])].flatMap((text) => {
+      termsOf(settings, setting, table.label, (text) => {
         const found = find(text);
-        if (found) return [found];
-        if (options?.[setting]) this.#refuse(`${setting} has ${text}, which is not one of its columns.`, 'Correct it.');
-        this.unused.push(`${setting} ${text}`);
-        return [];
+        if (!found) this.unused.push(`${setting} ${text}`);
+        return found;
       });
     this.table = table;
     this.columns = table.columns.map((field, index) => lakeColumn(field, index, table.label, addsZone));
@@ -73,7 +70,7 @@ export class Arrangement {
     this.bounded = [...new Set([...this.cluster, ...key, ...this.columns])]
       .filter((column) => hasBounds(column) && !isFloat(column) && isInFiles(column))
       .slice(0, mostBoundedColumns);
-    this.#fileRows = options?.file_rows ?? settings.file_rows;
+    this.#fileRows = optionsOf(settings.options, table.label)?.file_rows ?? settings.file_rows;
   }
 
   #refuse(message: string, hint: string): never {
