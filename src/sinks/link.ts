@@ -1,7 +1,7 @@
 // Keeps a sink's one connection.
 
 import type { Socket } from 'node:net';
-import { type Pulse, silence, unlessSilent } from '../support/silence.ts';
+import { type Pulse, Silence, unlessSilent } from '../support/silence.ts';
 
 export interface Connection<S> extends Pick<Pulse, 'isBusy'> {
   readonly session: S;
@@ -33,8 +33,10 @@ export class Link<S> {
     }
     if (idle) await this.close();
     const cut = this.#cut;
-    const patience = setTimeout(() => cut.abort(silence(this.#timeoutMs)), this.#timeoutMs);
-    return this.#open(cut.signal).finally(() => clearTimeout(patience));
+    const patience = setTimeout(() => cut.abort(new Silence(this.#timeoutMs)), this.#timeoutMs);
+    return this.#open(cut.signal)
+      .catch((error: unknown) => Promise.reject(cut.signal.reason ?? error))
+      .finally(() => clearTimeout(patience));
   }
 
   /** One at a time. A failure cuts the connection, which rolls back. Silence counts only once `input` has settled. */

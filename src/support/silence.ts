@@ -14,8 +14,10 @@ export interface Pulse {
   isBusy(signal: AbortSignal): Promise<boolean>;
 }
 
-export function silence(timeoutMs: number): Error {
-  return new Error(`The server has not answered for ${timeoutMs / 1000} s`);
+export class Silence extends Error {
+  constructor(timeoutMs: number) {
+    super(`The server has not answered for ${timeoutMs / 1000} s`);
+  }
 }
 
 /** Rejects if nothing passes for about `timeoutMs`, unless the server is busy. The caller then cuts the connection. */
@@ -30,7 +32,7 @@ export async function unlessSilent<T>(work: Promise<T>, pulse: Pulse, timeoutMs:
       const isBusy = pulse.traffic() === before && (await pulse.isBusy(AbortSignal.timeout(stepMs)).catch(isFull));
       silences = isBusy || pulse.traffic() !== before ? 0 : silences + 1;
     }
-    throw silence(timeoutMs);
+    throw new Silence(timeoutMs);
   };
   return Promise.race([work, watch()]).finally(() => done.abort());
 }

@@ -6,6 +6,7 @@ import type { Marker, Sink, SinkTable, Snapshot } from '../../src/sinks/sink.ts'
 import { quoteText } from '../../src/sql/quote.ts';
 import { Session } from '../../src/store/session.ts';
 import { claimMemory } from '../../src/support/memory.ts';
+import { Silence } from '../../src/support/silence.ts';
 import { insert, type LiveProject, remove, truncate, until, update } from '../support/live-project.ts';
 import { startProject } from '../support/use-project.ts';
 
@@ -156,6 +157,16 @@ test('while memory is short, sinks compare one at a time, and a stuck one does n
   await current(project, 'slow');
   expect(atOnce).toEqual([1, 1]);
   expect(await results(project)).toEqual(['match', 'match']);
+});
+
+test('a run that is to end waits for a silent destination five times, and not for each relation', async () => {
+  const project = await start({ a: 'from t', b: 'from t', c: 'from t', d: 'from t', e: 'from t', f: 'from t' });
+  await project.stop();
+  let waits = 0;
+  const opening = vi.spyOn(sink, 'opening', 'get').mockImplementation(() => Promise.reject(new Silence(++waits)));
+  onTestFinished(() => opening.mockRestore());
+  await expect((await project.open()).warehouse.run({ once: true })).rejects.toThrow('has not answered');
+  expect(waits).toBe(5);
 });
 
 test('a sink that cannot be set up ends the run, though another is well', async () => {

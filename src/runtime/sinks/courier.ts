@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { SinkSettings } from '../../project/sinks/index.ts';
 import type { Sink } from '../../sinks/sink.ts';
+import { Silence } from '../../support/silence.ts';
 import type { Verification } from '../warehouse.ts';
 import { type Chosen, chooseRelations } from './choose.ts';
 import { verifyRelation } from './compare.ts';
@@ -74,6 +75,8 @@ export class Courier {
       } catch (error) {
         await routes.abandon(label);
         if (!signal.aborted) setbacks.noteFailure(label, error);
+        // Each of the others would wait as long, to learn the same.
+        if (error instanceof Silence) return;
       }
     }
   }
