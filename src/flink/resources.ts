@@ -9,7 +9,7 @@ import { FreshetError } from '../support/errors.ts';
 import type { Reporter } from '../support/reporter.ts';
 import type { Deployment, JdbcTable, Resource } from './deployments.ts';
 import { resultsFolder } from './results/files.ts';
-import { SinkTable } from './sinks/tables.ts';
+import { ViewedTable } from './sinks/tables.ts';
 
 function sharesView(deployment: Deployment | undefined, { sink, schema, view }: JdbcTable): boolean {
   return (deployment?.resources ?? []).some(
@@ -82,10 +82,10 @@ export class Resources {
     if (!serving) rmSync(join(this.#folder, 'results'), { force: true });
   }
 
-  #table(table: JdbcTable): SinkTable | undefined {
+  #table(table: JdbcTable): ViewedTable | undefined {
     const settings = this.#project.sinks[table.sink];
     return settings?.type === 'postgres' || settings?.type === 'mysql'
-      ? new SinkTable(table, settings, this.#project.dir)
+      ? new ViewedTable(table, settings, this.#project.dir)
       : undefined;
   }
 

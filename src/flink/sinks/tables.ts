@@ -61,7 +61,7 @@ async function connect(
   };
 }
 
-export class SinkTable {
+export class ViewedTable {
   readonly #table: JdbcTable;
   readonly #settings: PostgresSinkSettings | MysqlSinkSettings;
   readonly #dir: string;
