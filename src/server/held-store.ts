@@ -24,7 +24,7 @@ export async function holdStore(projectDir: string, reporter: Reporter): Promise
     subscribe: (...args) => local.subscribe(...args),
   };
   // Some file systems cannot hold a socket, which is no reason to leave the sources unfollowed.
-  const serving = await serve(projectDir, service).catch((error: unknown) => {
+  const socketServer = await serve(projectDir, service).catch((error: unknown) => {
     reporter.warn(`Other processes cannot read the warehouse while this one has it open: ${toProblem(error).message}`);
   });
   const runAndListen = async (options: RunOptions): Promise<void> => {
@@ -63,7 +63,7 @@ export async function holdStore(projectDir: string, reporter: Reporter): Promise
       isClosed = true;
       // The socket goes first: once the store is released, the path belongs to its next holder.
       try {
-        await Promise.all([serving?.stop(), listeners?.stop()]);
+        await Promise.all([socketServer?.stop(), listeners?.stop()]);
       } finally {
         await local.close();
       }

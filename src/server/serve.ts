@@ -9,12 +9,12 @@ import { listenOnSocket, removeSocket } from './socket.ts';
 /** How long calls in progress get at a stop. Those that are cut off are made again, to the store's next holder. */
 const GRACE_MS = 1000;
 
-export interface Serving {
+export interface SocketServer {
   stop(): Promise<void>;
 }
 
 /** Answers other processes on the project's socket, without keeping this one alive. */
-export async function serve(projectDir: string, service: Service): Promise<Serving> {
+export async function serve(projectDir: string, service: Service): Promise<SocketServer> {
   const server = createServer((request, response) => void respond(service, request, response));
   server.on('connection', (socket) => socket.unref());
   await listenOnSocket(server, projectDir);

@@ -25,6 +25,11 @@ export class Chunk {
     return this.native.convertRows<Value>(toValue);
   }
 
+  value(column: number, row: number): Value {
+    const vector = this.native.getColumnVector(column);
+    return toValue(vector.getItem(row), vector.type, toValue);
+  }
+
   /** Bit i is 0 if row i is NULL. Undefined if none is. */
   validity(column: number): Uint8Array | undefined {
     const vector = duckdb.data_chunk_get_vector(this.native.chunk, column);
@@ -34,6 +39,26 @@ export class Chunk {
   /** A column whose values take `width` bytes each, as DuckDB keeps them. Use it only while holding the chunk. */
   fixed(column: number, width: number): Uint8Array {
     return duckdb.vector_get_data(duckdb.data_chunk_get_vector(this.native.chunk, column), this.rowCount * width);
+  }
+
+  /** The same, for reading numbers, which are little-endian. */
+  view(column: number, width: number): DataView {
+    const { buffer, byteOffset, length } = this.fixed(column, width);
+    return new DataView(buffer, byteOffset, length);
+  }
+
+  /** Reads such a column's integers by row. One that is given as a number is safe. */
+  integers(column: number, width: number, isSigned = true): (row: number) => number | bigint {
+    const view = this.view(column, width);
+    if (width === 1) return isSigned ? (row) => view.getInt8(row) : (row) => view.getUint8(row);
+    if (width === 2) return isSigned ? (row) => view.getInt16(row * 2, true) : (row) => view.getUint16(row * 2, true);
+    if (width === 4) return isSigned ? (row) => view.getInt32(row * 4, true) : (row) => view.getUint32(row * 4, true);
+    const signed = width === 8 ? int64At : int128At;
+    if (isSigned) return (row) => signed(view, row * width);
+    return (row) => {
+      const value = signed(view, row * width);
+      return value < 0 ? BigInt.asUintN(width * 8, BigInt(value)) : value;
+    };
   }
 
   bytes(column: number): ColumnBytes {
@@ -62,6 +87,17 @@ export class Chunk {
       size += sizeOf(duckdb.data_chunk_get_vector(this.native.chunk, column), this.rowCount);
     return size;
   }
+}
+
+/** A number where that is sure to be exact, since a bigint costs far more. */
+export function int64At(view: DataView, at: number): number | bigint {
+  const high = view.getInt32(at + 4, true);
+  return Math.abs(high) < 2 ** 20 ? high * 2 ** 32 + view.getUint32(at, true) : view.getBigInt64(at, true);
+}
+
+function int128At(view: DataView, at: number): number | bigint {
+  const [low, high] = [int64At(view, at), int64At(view, at + 8)];
+  return high === (low < 0 ? -1 : 0) ? low : (BigInt(high) << 64n) + view.getBigUint64(at, true);
 }
 
 function sizeOf(vector: duckdb.Vector, count: number): number {

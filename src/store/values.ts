@@ -17,7 +17,11 @@ export type Value = null | boolean | number | string | readonly Value[] | { read
 export type Row = Readonly<Record<string, Value>>;
 
 export function toRow(names: readonly string[], values: readonly Value[]): Row {
-  return Object.fromEntries(names.map((name, index) => [name, values[index] ?? null]));
+  // To assign is quicker, but would take this name for the prototype.
+  if (names.includes('__proto__')) return Object.fromEntries(names.map((name, index) => [name, values[index] ?? null]));
+  const row: Record<string, Value> = {};
+  for (let index = 0; index < names.length; index++) row[names[index] as string] = values[index] ?? null;
+  return row;
 }
 
 // The library would print instants at this machine's offset.

@@ -30,6 +30,8 @@ test('a key is found however it is spelt, and a value is never rounded to one', 
   for (const key of ['1.2', 'one', "1'; --"]) await expect(rowsOf('totals', key)).rejects.toThrow('no key of totals');
   await expect(rowsOf('totals', [1, 2])).rejects.toThrow('The key of totals is merchant.');
   await expect(rowsOf('totals', { nope: 1 })).rejects.toThrow('no column named nope');
+  await rowsOf('totals', { merchant: 1, orders: 2 });
+  await expect(rowsOf('totals', { 'merchant\0orders': 1 })).rejects.toThrow('no column named');
   await expect(rowsOf('notes', 1)).rejects.toThrow('notes has no key.');
 });
 

@@ -121,7 +121,7 @@ export interface ReadSession {
   /** Writes the result as a Parquet file, which is gone once `bytes` has ended or been destroyed. */
   parquet(
     sql: string,
-    options?: StatementOptions,
+    options?: Pick<StatementOptions, 'parameters' | 'signal'>,
   ): Promise<Description & { readonly size: number; readonly bytes: Readable }>;
   /** Holds one snapshot until `end`. A failed statement may lose it, and later ones are then refused until `end`. */
   begin(): Promise<void>;

@@ -16,7 +16,7 @@ export interface CursorHost {
   /** What the reader may be told of a failure. */
   explain(error: unknown): unknown;
   /** It needs the connection no longer. The host closes the stream. */
-  release(cursor: StreamCursor, stream: ResultStream): void;
+  release(cursor: StreamCursor): void;
 }
 
 export class StreamCursor implements Cursor {
@@ -99,7 +99,7 @@ export class StreamCursor implements Cursor {
   #release(): void {
     const stream = this.#stream;
     this.#stream = undefined;
-    if (stream) this.#host.release(this, stream);
+    if (stream) this.#host.release(this);
     if (this.#kept.length === 0) this.#host.results?.release(this);
   }
 

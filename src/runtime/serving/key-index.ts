@@ -72,12 +72,20 @@ export class KeyIndex {
     return miss;
   }
 
+  #takeWaiting(most: number): Miss[] {
+    const misses: Miss[] = [];
+    for (const [spelt, miss] of this.#waiting) {
+      this.#waiting.delete(spelt);
+      if (misses.push(miss) === most) break;
+    }
+    return misses;
+  }
+
   async #readWaiting(): Promise<void> {
     const { readers, pool } = this.#reading;
     const most = mostKeysAtOnce[findsOneRow(this.cache.relation, this.cache.columns) ? 'unique' : 'other'];
     while (this.#waiting.size > 0) {
-      const misses = [...this.#waiting.values()].slice(0, most);
-      for (const { texts } of misses) this.#waiting.delete(keyOf(texts));
+      const misses = this.#takeWaiting(most);
       const read = (session: Session): Promise<(Found | Error)[]> =>
         this.isCached ? this.#read(session, misses) : readers.withFunctions([], () => this.#read(session, misses));
       const outcomes = await pool

@@ -58,7 +58,7 @@ export class LookUps implements DeltaReader {
   find(grant: Grant, name: string, key: Key): Found | Promise<Found> {
     const visibility = this.#reading.visibility(grant);
     const relation = visibility.require(name);
-    const route = Array.isArray(key) ? String(key.length) : `=${Object.keys(key).join('\0')}`;
+    const route = Array.isArray(key) ? String(key.length) : JSON.stringify(Object.keys(key));
     const known = this.#routes.get(relation)?.get(route);
     if (!known && this.#committing) return this.#committing.then(() => this.find(grant, name, key));
     const index = known ?? this.#route(relation, route, columnsFor(relation, key));

@@ -3,11 +3,11 @@
 
 import { binarySql, textSql } from '../../sql/postgres/system/output.ts';
 import type { Type } from '../../sql/postgres/values/types.ts';
-import type { Chunk } from '../../store/chunk.ts';
+import { type Chunk, int64At } from '../../store/chunk.ts';
 import { isValid } from '../../store/slab.ts';
 import { textCells } from '../../store/text-cells.ts';
+import * as text from '../cell-text.ts';
 import { binaryArray, binaryNumeric, type Recoding } from './binary-values.ts';
-import * as text from './cell-text.ts';
 
 /** Numbers, which a `switch` tells apart fastest. */
 const forms = {
@@ -78,7 +78,6 @@ export function carrierOf(column: string, type: Type, isBinary: boolean, isUtc: 
 }
 
 const noTexts = { data: Buffer.alloc(0), starts: new Uint32Array(0), lengths: new Uint32Array(0) };
-const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
 const scratch = Buffer.alloc(32);
 /** From 1970, where DuckDB counts from, to 2000, where PostgreSQL does. */
 const epoch = { days: 10_957, high: Math.floor(946_684_800e6 / 2 ** 32), low: 946_684_800e6 % 2 ** 32 };
@@ -103,8 +102,8 @@ export class Cells {
     const spare = earlier && { data: earlier.#bytes, starts: earlier.#starts, lengths: earlier.#lengths };
     const { data, starts, lengths } = this.isText ? textCells(chunk, index, spare) : noTexts;
     [this.#bytes, this.#starts, this.#lengths] = [data, starts, lengths];
-    this.#values = viewOf(this.isText ? this.#bytes : chunk.fixed(index, width));
-    this.#zones = select.length > 1 ? viewOf(chunk.fixed(index + 1, 4)) : undefined;
+    this.#values = this.isText ? new DataView(data.buffer, data.byteOffset, data.length) : chunk.view(index, width);
+    this.#zones = select.length > 1 ? chunk.view(index + 1, 4) : undefined;
   }
 
   /** No less than the values of these rows take when written. */
@@ -119,10 +118,7 @@ export class Cells {
   }
 
   #int64(row: number): number | bigint {
-    const high = this.#values.getInt32(row * 8 + 4, true);
-    return Math.abs(high) < 2 ** 20
-      ? high * 2 ** 32 + this.#values.getUint32(row * 8, true)
-      : this.#values.getBigInt64(row * 8, true);
+    return int64At(this.#values, row * 8);
   }
 
   #copy(row: number, out: Buffer, view: DataView, start: number): number {

@@ -1,11 +1,13 @@
 import type { OutgoingHttpHeaders } from 'node:http';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Chunk, Cursor, ReadSession } from '../../../runtime/serving/contract.ts';
+import type { Cursor, ReadSession } from '../../../runtime/serving/contract.ts';
 import type { QueryRequest } from '../api.ts';
 import type { App, Context } from '../context.ts';
-import { csvHeader, csvLinesSql } from '../csv.ts';
-import { jsonRows, jsonRowsSql } from '../json.ts';
+import { csvFormat, csvHeader, csvTextsSql } from '../csv.ts';
+import { jsonFormat } from '../json.ts';
 import { Outlet } from '../outlet.ts';
+import { Page, type RowFormat, rowPieces } from '../row-text.ts';
 import * as shapes from '../shapes.ts';
 
 const PARQUET = 'application/vnd.apache.parquet';
@@ -56,28 +58,40 @@ function acceptedFormat(accept = ''): keyof typeof SENDERS {
   return accept.startsWith(PARQUET) ? 'parquet' : 'json';
 }
 
-/** Waits for the first rows, so that most failures come before the status is sent. */
-async function started(cursor: Cursor): Promise<AsyncIterable<Chunk>> {
-  const first = await cursor.next();
-  return (async function* (): AsyncGenerator<Chunk> {
-    for (let chunk = first; chunk; chunk = await cursor.next()) yield chunk;
-  })();
+/**
+ * Waits for the first rows, so that most failures come before the status is sent. What it gives sends up to `maxRows`,
+ * without their first `skippedBytes`, and says whether there were more.
+ */
+async function started(
+  cursor: Cursor,
+  format: RowFormat,
+  outlet: Outlet,
+): Promise<(maxRows?: number, skippedBytes?: number) => Promise<boolean>> {
+  let chunk = await cursor.next();
+  return async (maxRows = Number.POSITIVE_INFINITY, skippedBytes = 0) => {
+    const page = new Page();
+    let [count, skipped] = [0, skippedBytes];
+    for (; chunk; chunk = await cursor.next()) {
+      for (const piece of rowPieces(format, chunk, maxRows - count, page)) {
+        await (outlet.write(piece.subarray(skipped)) ?? nextTurn());
+        skipped = 0;
+      }
+      count += chunk.rowCount;
+      if (count > maxRows) return true;
+    }
+    return false;
+  };
 }
 
 async function sendJson(session: ReadSession, query: QueryRequest, outlet: Outlet): Promise<void> {
-  const { sql, parameters, maxRows = Number.POSITIVE_INFINITY } = query;
-  const cursor = await session.open(sql, { parameters, signal: outlet.signal, project: jsonRowsSql });
-  const chunks = await started(cursor);
+  const { sql, parameters, maxRows } = query;
+  const cursor = await session.open(sql, { parameters, signal: outlet.signal });
   const { columns, notices } = cursor;
+  const sendRows = await started(cursor, jsonFormat(columns), outlet);
   const produce = async (): Promise<void> => {
     await outlet.write(`${JSON.stringify({ columns, notices }).slice(0, -1)},"rows":[`);
-    let count = 0;
-    for await (const chunk of chunks) {
-      await outlet.write(jsonRows(chunk, columns, maxRows - count).subarray(count === 0 ? 1 : 0));
-      count += chunk.rowCount;
-      if (count > maxRows) break;
-    }
-    await outlet.write(`],"truncated":${count > maxRows}}`);
+    const truncated = await sendRows(maxRows, ','.length);
+    await outlet.write(`],"truncated":${truncated}}`);
   };
   // The object is left open.
   await outlet.send(
@@ -88,11 +102,11 @@ async function sendJson(session: ReadSession, query: QueryRequest, outlet: Outle
 }
 
 async function sendCsv(session: ReadSession, { sql, parameters }: QueryRequest, outlet: Outlet): Promise<void> {
-  const cursor = await session.open(sql, { parameters, signal: outlet.signal, project: csvLinesSql });
-  const chunks = await started(cursor);
+  const cursor = await session.open(sql, { parameters, signal: outlet.signal, project: csvTextsSql });
+  const sendRows = await started(cursor, csvFormat(cursor.columns), outlet);
   const produce = async (): Promise<void> => {
     await outlet.write(csvHeader(cursor.columns));
-    for await (const chunk of chunks) await outlet.write(chunk.bytes(0).data);
+    await sendRows();
   };
   // The quote is left open.
   await outlet.send(

@@ -1,4 +1,4 @@
-// Numbers and times as PostgreSQL prints them, straight into a buffer. Each function returns where its text ends.
+// Numbers, times and UUIDs as PostgreSQL prints them, straight into a buffer. Each function returns where its text ends.
 
 const [minus, plus, point, colon, space, zero] = [45, 43, 46, 58, 32, 48];
 
@@ -103,7 +103,8 @@ function day(out: Buffer, at: number, days: number): number {
   return at + length;
 }
 
-const firstDay = -719_162;
+/** Of the year 1. */
+export const firstDay = -719_162;
 const era = (out: Buffer, at: number, days: number): number => (days < firstDay ? ascii(out, at, ' BC') : at);
 
 export const infinity = (out: Buffer, at: number, sign: number): number =>
@@ -139,4 +140,18 @@ export function timestamp(out: Buffer, start: number, micros: number | bigint, o
     at = trimmed(out, digits(out, at + 1, fraction < 0 ? fraction + 1e6 : fraction, 6));
   }
   return era(out, offset === undefined ? at : zone(out, at, offset), days);
+}
+
+const hexDigits = Buffer.from('0123456789abcdef');
+
+/** From DuckDB's 16 bytes at `from`: a little-endian integer, with its top bit flipped so that it sorts. */
+export function uuid(out: Buffer, start: number, source: Uint8Array, from: number): number {
+  let at = start;
+  for (let index = 0; index < 16; index++) {
+    if (index >= 4 && index <= 10 && index % 2 === 0) out[at++] = minus;
+    const byte = (source[from + 15 - index] as number) ^ (index === 0 ? 0x80 : 0);
+    out[at++] = hexDigits[byte >> 4] as number;
+    out[at++] = hexDigits[byte & 15] as number;
+  }
+  return at;
 }
