@@ -30,10 +30,7 @@ export function createProgram(): Command {
     .showHelpAfterError('(add --help for usage)')
     .exitOverride();
 
-  const printing = (name: string, parent = program): Command =>
-    parent
-      .command(name)
-      .addOption(new Option('--format <format>', 'how to print the results').choices(FORMATS).default('table'));
+  const printing = (name: string, parent = program): Command => withFormat(parent.command(name));
 
   const selecting = (name: string): Command =>
     printing(name)
@@ -318,7 +315,6 @@ export function createProgram(): Command {
 
 function addFlink(flink: Command): void {
   const commands = (): Promise<typeof import('./commands/flink.ts')> => import('./commands/flink.ts');
-  const format = new Option('--format <format>', 'how to print the results').choices(FORMATS).default('table');
   define(flink.command('compile').description('print the Flink SQL script, without its secrets'), async (command) =>
     (await commands()).compile(command.optsWithGlobals()),
   );
@@ -331,7 +327,7 @@ function addFlink(flink: Command): void {
       .option('--anew', 'start from the earliest offset even if nothing has changed'),
     async (command) => (await commands()).deploy(command.optsWithGlobals()),
   );
-  define(flink.command('status').description('show the jobs and their outputs').addOption(format), async (command) =>
+  define(withFormat(flink.command('status')).description('show the jobs and their outputs'), async (command) =>
     (await commands()).status(command.optsWithGlobals()),
   );
   define(
@@ -342,12 +338,16 @@ function addFlink(flink: Command): void {
     async (command) => (await commands()).stop(command.optsWithGlobals()),
   );
   define(
-    flink
-      .command('verify')
+    withFormat(flink.command('verify'))
       .description("compare the cluster's results with a local recomputation")
-      .argument('[model...]', 'only these')
-      .addOption(format),
+      .argument('[model...]', 'only these'),
     async (command) => (await commands()).verify(command.args, command.optsWithGlobals()),
+  );
+}
+
+function withFormat(command: Command): Command {
+  return command.addOption(
+    new Option('--format <format>', 'how to print the results').choices(FORMATS).default('table'),
   );
 }
 

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
+import { maskPassword } from './database-url.ts';
 import { harmless } from './output/harmless.ts';
 import { shellWord } from './output/words.ts';
-import { maskPassword } from './postgres-url.ts';
 
 /** What `init` writes, by path, and the commands that it suggests. */
 export interface Starter {

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -133,6 +134,17 @@ describe('watching', () => {
         expect.stringMatching(/^freshet_source_lag_seconds\{source="shop"\} \d/),
       ]),
     );
+  });
+
+  test('a model that has been removed leaves no series', async () => {
+    project.write('models/brief.sql', 'select count(*) as orders from shop.orders');
+    await project.warehouse.apply();
+    await project.commit(order(41));
+    const series = 'freshet_relation_rows_added_total{relation="brief"}';
+    expect((await project.call('/metrics')).text).toContain(series);
+    rmSync(join(project.dir, 'models/brief.sql'));
+    await project.warehouse.apply();
+    expect((await project.call('/metrics')).text).not.toContain(series);
   });
 
   test('the OpenAPI description is valid, and every GET answers as it says', async () => {

@@ -6,6 +6,7 @@ import { MarketplaceScenario } from '../../../examples/marketplace/scenario.ts';
 import { type Addresses, FreshetError, openWarehouse } from '../../index.ts';
 import { openInBrowser } from '../browser.ts';
 import { EXIT, type ExitStatus, type PrintingOptions } from '../command.ts';
+import { requirePostgresUrl } from '../database-url.ts';
 import { withFileFeed } from '../demo/file-feed.ts';
 import { play } from '../demo/play.ts';
 import { withPostgresFeed } from '../demo/postgres-feed.ts';
@@ -16,7 +17,6 @@ import { log } from '../output/log.ts';
 import { printBlocks } from '../output/print.ts';
 import { printVerifications } from '../output/verifications.ts';
 import { counted, shellWord } from '../output/words.ts';
-import { requirePostgresUrl } from '../postgres-url.ts';
 import { stopSignal } from '../stop-signal.ts';
 
 const UNATTENDED_SECONDS = 5;

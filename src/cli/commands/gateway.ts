@@ -1,16 +1,14 @@
 import { once } from 'node:events';
 import { type PromoteOptions, startGateway } from '../../index.ts';
 import { EXIT, type ExitStatus, type ProjectOptions } from '../command.ts';
+import { announce } from '../output/addresses.ts';
 import { log } from '../output/log.ts';
 import { exitSoon } from '../stop-deadline.ts';
 import { withWarehouse } from '../with-warehouse.ts';
 
 export async function gateway(options: ProjectOptions, signal: AbortSignal): Promise<ExitStatus> {
   const { addresses, close } = await startGateway(options.project ?? '.', { reporter: log });
-  const { http, postgres } = addresses;
-  if (http) log.info(`Console and HTTP API: ${http}`, { event: 'listening', protocol: 'http', url: http });
-  if (postgres)
-    log.info(`PostgreSQL clients:   ${postgres}`, { event: 'listening', protocol: 'postgres', url: postgres });
+  announce(addresses);
   if (!signal.aborted) await once(signal, 'abort');
   await close();
   exitSoon();

@@ -12,7 +12,7 @@ import { numberColumns, textColumns } from '../output/grid.ts';
 import { clearProgress, log } from '../output/log.ts';
 import { printResults } from '../output/print.ts';
 import { counted, grouped } from '../output/words.ts';
-import { refuseUsage } from '../postgres-url.ts';
+import { refuseUsage } from '../usage.ts';
 import { withWarehouse } from '../with-warehouse.ts';
 
 export interface IngestCommandOptions extends PrintingOptions {

@@ -3,10 +3,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { describeProblem, FreshetError, toProblem } from '../../support/errors.ts';
 import { EXIT, type ExitStatus, type ProjectOptions } from '../command.ts';
+import { requireDatabaseUrl } from '../database-url.ts';
 import { log } from '../output/log.ts';
 import { shellWord } from '../output/words.ts';
-import { refuseUsage, requireDatabaseUrl } from '../postgres-url.ts';
 import { databaseStarter, type Starter, sampleStarter } from '../starters.ts';
+import { refuseUsage } from '../usage.ts';
 
 export interface InitOptions extends ProjectOptions {
   readonly from?: string;

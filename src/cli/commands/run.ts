@@ -1,6 +1,7 @@
-import type { Addresses, Status, TickReport } from '../../index.ts';
+import type { Status, TickReport } from '../../index.ts';
 import { describeProblem, FreshetError } from '../../support/errors.ts';
 import { EXIT, type ExitStatus, type ProjectOptions } from '../command.ts';
+import { announce } from '../output/addresses.ts';
 import { clearProgress, log } from '../output/log.ts';
 import { logsAreJson } from '../output/log-lines.ts';
 import { counted, duration } from '../output/words.ts';
@@ -53,14 +54,6 @@ export async function run(options: RunCommandOptions, signal: AbortSignal): Prom
     changes: tally.total,
   });
   return EXIT.done;
-}
-
-/** The admin's link holds a secret, so it is shown only to a person, and never written to a log. */
-function announce({ http, postgres, adminLink }: Addresses): void {
-  const link = process.stderr.isTTY && !logsAreJson() ? adminLink : http;
-  if (http) log.info(`Console and HTTP API: ${link}`, { event: 'listening', protocol: 'http', url: http });
-  if (postgres)
-    log.info(`PostgreSQL clients:   ${postgres}`, { event: 'listening', protocol: 'postgres', url: postgres });
 }
 
 function refusePaused({ tables, models }: Status): void {

@@ -5,7 +5,7 @@ import { openDatabase } from '../../sources/open-database.ts';
 import type { ListedTable, Source, SourceContext } from '../../sources/source.ts';
 import { FreshetError, type Problem, toProblem } from '../../support/errors.ts';
 import { silentReporter } from '../../support/reporter.ts';
-import { isAmbiguous } from '../postgres-url.ts';
+import { isAmbiguous } from '../database-url.ts';
 
 /** What a database offers, to a source that polls it and to one that replicates it. */
 export interface Discovery extends Pick<Database, 'dialect' | 'defaultSchema'> {

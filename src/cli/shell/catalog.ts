@@ -1,4 +1,5 @@
 import type { Row } from '../../index.ts';
+import { quoteName } from '../../sql/quote.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { ProjectOptions } from '../command.ts';
 import { type Grid, numberColumns, textColumns } from '../output/grid.ts';
@@ -17,7 +18,7 @@ const COLUMNS_SQL = `select table_schema, table_name, column_name, data_type fro
 export type Catalog = ReadonlyMap<string, readonly { readonly column: string; readonly type: string }[]>;
 
 function asWritten(name: string): string {
-  return /^[a-z_]\w*$/i.test(name) && !KEYWORDS.includes(name.toLowerCase()) ? name : `"${name.replaceAll('"', '""')}"`;
+  return /^[a-z_]\w*$/i.test(name) && !KEYWORDS.includes(name.toLowerCase()) ? name : quoteName(name);
 }
 
 export async function readCatalog(options: ProjectOptions): Promise<Catalog> {

@@ -6,8 +6,8 @@ import { EXIT, type ExitStatus, FORMATS, type PrintingOptions } from '../command
 import { log } from '../output/log.ts';
 import { printBlocks } from '../output/print.ts';
 import { duration } from '../output/words.ts';
-import { refuseUsage } from '../postgres-url.ts';
 import { printQuery } from '../print-query.ts';
+import { refuseUsage } from '../usage.ts';
 import { type Catalog, complete, describeRelation, listRelations, readCatalog } from './catalog.ts';
 import { HISTORY_SIZE, History } from './history.ts';
 import { splitStatements } from './statements.ts';

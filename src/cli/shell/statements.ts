@@ -1,30 +1,4 @@
-/** What can hide a semicolon, each whole or as far as it has been typed. Block comments nest, so only their start is here. */
-const TOKEN = new RegExp(
-  [
-    /(?<![\w$])[eE]'[^'\\]*(?:(?:\\.?|'')[^'\\]*)*'?/,
-    /'[^']*'?/,
-    /"[^"]*"?/,
-    /(?<![\w$\x80-\uffff])\$(?<tag>(?:[A-Za-z_\x80-\uffff][\w\x80-\uffff]*)?)\$.*?(?:\$\k<tag>\$|$)/,
-    /--[^\n\r]*/,
-    /\/\*/,
-    /\s+|./,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'sy',
-);
-
-/** Where the block comment that starts at `start` ends. */
-function commentEnd(text: string, start: number): number | undefined {
-  const marks = /\/\*|\*\//g;
-  marks.lastIndex = start;
-  let depth = 0;
-  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
-    depth += mark[0] === '/*' ? 1 : -1;
-    if (depth === 0) return marks.lastIndex;
-  }
-  return undefined;
-}
+import { keyword, lex } from '../../jobs/lexer.ts';
 
 export interface Statement {
   readonly sql: string;
@@ -34,19 +8,17 @@ export interface Statement {
 
 /** The statements that semicolons end. `rest` is empty unless another statement, or a comment, has begun. */
 export function splitStatements(text: string): { statements: Statement[]; rest: string } {
+  // A comment or a quote that is still open swallows the added mark.
+  const tokens = lex(`${text}\n;`, 'duckdb');
+  const isOpen = tokens.at(-1)?.from !== text.length + 1;
   const statements: Statement[] = [];
-  let [start, oneLine, gap, isInComment] = [0, '', '', false];
-  for (let at = 0; at < text.length; ) {
-    TOKEN.lastIndex = at;
-    const [token = ''] = TOKEN.exec(text) ?? [];
-    const end = token === '/*' ? commentEnd(text, at) : at + token.length;
-    if (token === ';') {
-      if (oneLine) statements.push({ sql: text.slice(start, at).trim(), oneLine });
-      [start, oneLine] = [at + 1, ''];
-    } else if (!/^(\s|--|\/\*)/.test(token)) [oneLine, gap] = [oneLine ? oneLine + gap + token : token, ''];
-    else gap = ' ';
-    isInComment = end === undefined;
-    at = end ?? text.length;
+  let [start, end, oneLine] = [0, 0, ''];
+  for (const token of isOpen ? tokens : tokens.slice(0, -1)) {
+    if (keyword(token) === ';') {
+      if (oneLine) statements.push({ sql: text.slice(start, token.from).trim(), oneLine });
+      [start, oneLine] = [token.to, ''];
+    } else oneLine += (oneLine && token.from > end ? ' ' : '') + text.slice(token.from, token.to);
+    end = token.to;
   }
-  return { statements, rest: oneLine || isInComment ? text.slice(start) : '' };
+  return { statements, rest: oneLine || isOpen ? text.slice(start) : '' };
 }

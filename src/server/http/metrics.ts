@@ -69,10 +69,12 @@ function addAlerts(samples: Samples, { alerts }: Status): void {
     samples.add('alert', '1 while it fires.', 1, { kind, part, name });
 }
 
-function addWork(samples: Samples, { activity, serving }: Context): void {
+function addWork(samples: Samples, { tables, models, tests }: Status, { activity, serving }: Context): void {
   samples.add('ticks_total', 'Ticks that changed something.', activity.totals.ticks);
   samples.add('changes_total', 'Row changes applied.', activity.totals.changes);
+  const present = new Set([...tables, ...models, ...tests].map(({ name }) => name));
   for (const [relation, { added, removed, totalMs }] of activity.relations) {
+    if (!present.has(relation)) continue;
     samples.add('relation_rows_added_total', 'Rows that came. An updated row goes and comes.', added, { relation });
     samples.add('relation_rows_removed_total', 'Rows that went.', removed, { relation });
     samples.add('relation_work_seconds_total', 'The time that ticks spent on it.', totalMs / 1000, { relation });
@@ -104,7 +106,7 @@ export function createScraper(context: Context, status: () => Promise<Status>): 
     const current = await status();
     addParts(samples, current);
     addAlerts(samples, current);
-    addWork(samples, context);
+    addWork(samples, current, context);
     for (const metric of [durations, lags]) samples.registry.registerMetric(metric);
     return samples.registry.metrics();
   };

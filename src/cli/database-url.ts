@@ -1,15 +1,6 @@
-import { CommanderError } from 'commander';
-import { EXIT } from './command.ts';
-import { log } from './output/log.ts';
+import { refuseUsage } from './usage.ts';
 
 const EXAMPLE = 'postgres://user:password@host:5432/database';
-
-/** Commander's own message would repeat the option's value, password and all. */
-export function refuseUsage(reason: string): never {
-  const message = `error: ${reason}`;
-  log.info(message);
-  throw new CommanderError(EXIT.usage, 'freshet.invalidUsage', message);
-}
 
 export function requirePostgresUrl(url: string, option: string): void {
   if (!/^postgres(ql)?:\/\//.test(url)) refuseUsage(`${option} takes a PostgreSQL URL, such as ${EXAMPLE}`);
