@@ -7,7 +7,8 @@ export type Report = (level: Finding['level'], problem: Problem | undefined) => 
 export async function findingsOf(subject: string, check: (report: Report) => Promise<void>): Promise<Finding[]> {
   const findings: Finding[] = [];
   const report: Report = (level, problem) => {
-    if (problem) findings.push({ level, subject, message: problem.message, hint: problem.hint });
+    if (problem)
+      findings.push({ level, subject, ...problem, place: problem.place === subject ? undefined : problem.place });
   };
   await check(report).catch((error: unknown) => report('error', toProblem(error)));
   return findings;

@@ -108,4 +108,16 @@ describe.skipIf(postgresIsMissing())('history and masks on PostgreSQL', () => {
     expect(tracesOf(dir, [...secrets, pseudonym(shown)])).toEqual([pseudonym(shown)]);
     expect(secrets.filter((secret) => messages.join().includes(secret))).toEqual([]);
   });
+
+  test('nor do they while a large table is copied that is renamed for the case of its name', async () => {
+    const card = planted('card');
+    const db = await database(`create table t (id int primary key); create table "T" (id int primary key, card text);
+      insert into "T" select id, '${card}' from generate_series(1, 20000) as id`);
+    const dir = createProject(db.url, {}, { options: { T_2: { exclude_columns: ['card'] } } });
+    const traces = [];
+    const { catchUp, rows } = await open(dir, () => traces.push(tracesOf(dir, [card])));
+    await catchUp();
+    expect(traces).toEqual([[], []]);
+    expect(await rows('select count(*) from shop.T_2')).toEqual([[20000]]);
+  });
 });

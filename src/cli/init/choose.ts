@@ -1,5 +1,5 @@
 import { suggest } from '../../project/nearest.ts';
-import { isChosen } from '../../sources/poll/targets.ts';
+import { pollSelectorOf } from '../../sources/poll/targets.ts';
 import type { ListedTable } from '../../sources/source.ts';
 import { describeProblem, FreshetError } from '../../support/errors.ts';
 import { numberColumns, textColumns } from '../output/grid.ts';
@@ -51,7 +51,7 @@ export async function choose(discovery: Discovery, { patterns, polls }: Wishes):
   const nameOf = ({ schema, name }: ListedTable): string =>
     dialect === 'mysql' && schema === defaultSchema ? name : `${schema}.${name}`;
   const matches = (tables: readonly string[] | undefined, { schema, name }: ListedTable): boolean =>
-    isChosen({ tables, options: {} }, discovery, schema, name);
+    pollSelectorOf({ tables }, discovery)(schema, name);
   // An obstacle may keep the tables from being listed, or be what is wrong with them all.
   const isUnjudged = obstacles.length > 0 && discovery.replicated.every(({ problem }) => problem);
   const everything = isPolled || isUnjudged ? discovery.polled : discovery.replicated;

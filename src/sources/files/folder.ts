@@ -5,7 +5,7 @@ import type { FilesSettings } from '../../project/sources/files.ts';
 import { openLocation } from '../../storage/open.ts';
 import type { Storage, StoredFile } from '../../storage/storage.ts';
 import { FreshetError } from '../../support/errors.ts';
-import { isSelected, optionsFor } from '../selection.ts';
+import { optionsFor, type Selector, selectorOf } from '../selection.ts';
 import { parseName } from './open-file.ts';
 
 export interface TableFile extends StoredFile {
@@ -47,6 +47,7 @@ function patternOf(table: string, glob: string): Pattern {
 export class Folder {
   readonly storage: Storage;
   readonly #settings: FilesSettings;
+  readonly #selects: Selector;
   readonly #base: string;
   readonly #patterns: readonly Pattern[];
   /** If `path` is itself a pattern. */
@@ -61,6 +62,7 @@ export class Folder {
     const [, base = path, glob] = /^([^*]*?)\/?([^/*]*\*.*)$/s.exec(path) ?? [];
     this.storage = storage;
     this.#settings = settings;
+    this.#selects = selectorOf(settings);
     this.#base = base;
     const prefix = glob?.replace(/[-_. ]*[*?[{].*/s, '');
     this.#own = glob ? patternOf(prefix || this.#ownName, glob) : undefined;
@@ -88,7 +90,7 @@ export class Folder {
       const name = isNamed ? posix.basename(file.path) : posix.relative(`/${this.#base}`, `/${file.path}`);
       const owners = isNamed ? [parseName(name).stem] : this.#ownersOf(name);
       if (owners.length === 0 && !this.#own) strays.push(this.storage.place(file.path));
-      const chosen = owners.filter((table) => isSelected(this.#settings, 'public', table));
+      const chosen = owners.filter((table) => this.#selects('public', table));
       if (isDocumentFile(name) && chosen[0]) documents.push(this.#documentFile({ ...file, name }, chosen[0], isNamed));
       for (const owner of isDocumentFile(name) ? [] : chosen) {
         // The warehouse ignores case.

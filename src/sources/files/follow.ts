@@ -57,7 +57,8 @@ export async function followTables(all: readonly SourceTable[], from: Position, 
     const restMs = Math.max(intervalMs, tables.folder.storage.isRemote ? 0 : 10 * (performance.now() - startedAt));
     await documents?.look(tables.documents);
     let [hasNews, isWaiting] = [false, documents?.isWaiting];
-    let mustDescribe = wanted.some(({ name }) => ![...listing.keys()].some((table) => table.name === name));
+    const listed = new Set(Array.from(listing.keys(), ({ name }) => name));
+    let mustDescribe = wanted.some(({ name }) => !listed.has(name));
     mustDescribe ||= !documents && tables.documents.length > 0;
     for (const [table, files] of listing) {
       const target = described.get(table.name);

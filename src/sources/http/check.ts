@@ -5,6 +5,7 @@ import { isLoopback } from '../../project/serve.ts';
 import type { HttpSettings } from '../../project/sources/http.ts';
 import { isPaged, urlOf } from '../../project/sources/http-endpoints.ts';
 import { toProblem } from '../../support/errors.ts';
+import { counted } from '../../support/words.ts';
 import type { Finding, SourceContext } from '../source.ts';
 import { Client } from './client.ts';
 import { type Endpoint, endpointsOf } from './endpoint.ts';
@@ -51,10 +52,7 @@ async function tryCall(settings: HttpSettings, client: Client, endpoint: Endpoin
   const read = await readPage(answer, endpoint);
   if (incremental) new Since(incremental).observe(read.records, incremental.start);
   const more = nextPage(endpoint, page, read) === undefined ? '' : ', and there is a next page';
-  return {
-    level: 'ok',
-    message: `${name} gave ${read.records.length} document${read.records.length === 1 ? '' : 's'}${more}`,
-  };
+  return { level: 'ok', message: `${name} gave ${counted(read.records.length, 'document')}${more}` };
 }
 
 /** Calls only the endpoints that allow it, since calls may cost money. */

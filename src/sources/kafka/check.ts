@@ -1,6 +1,7 @@
 import { suggest } from '../../project/nearest.ts';
 import type { KafkaSettings } from '../../project/sources/kafka.ts';
 import { FreshetError, type Problem } from '../../support/errors.ts';
+import { counted } from '../../support/words.ts';
 import type { Findings } from '../events/findings.ts';
 import type { Finding } from '../source.ts';
 import { Cluster } from './cluster.ts';
@@ -22,7 +23,7 @@ export function explainFailure(error: unknown): unknown {
 export function unmatchedPatterns(settings: KafkaSettings, names: readonly string[]): Problem[] {
   return Object.values(settings.topics).flatMap((pattern) => {
     const alone = new TopicChoice({ ...settings, topics: [pattern] });
-    if (names.some((name) => alone.has(name))) return [];
+    if (names.some(alone.has)) return [];
     const hint = suggest(pattern, names, 'Correct "topics", or grant this user Describe and Read on them.');
     return { message: `No topic matches ${pattern}`, place: 'freshet.yaml', hint };
   });
@@ -47,7 +48,7 @@ export async function checkKafka(source: KafkaSource, findings: Findings): Promi
     findings.fail(explainFailure(error));
     return findings.all;
   }
-  return findings.conclude(tables, `${count} ${count === 1 ? 'topic' : 'topics'}`);
+  return findings.conclude(tables, counted(count, 'topic'));
 }
 
 async function checkTopics(source: KafkaSource, cluster: Cluster, findings: Findings): Promise<number> {

@@ -1,8 +1,9 @@
 import { rawTables } from '../../documents/raw.ts';
 import { DocumentWriter } from '../../documents/writer.ts';
 import type { KafkaSettings } from '../../project/sources/kafka.ts';
-import { describeProblem, type Problem, present, toProblem } from '../../support/errors.ts';
-import type { ChangeWriter, Finding, Source, SourceContext, SourceTable } from '../source.ts';
+import { describeProblem, type Problem, present } from '../../support/errors.ts';
+import { findingsOf } from '../checking.ts';
+import type { ChangeWriter, Source, SourceContext, SourceTable } from '../source.ts';
 import { explainFailure, unmatchedPatterns } from './check.ts';
 import { Cluster, type Extent, type Topic } from './cluster.ts';
 import { MessageWriter } from './document-writer.ts';
@@ -41,7 +42,7 @@ class DocumentStream {
     // The topics are read from their start for both tables.
     const isRefilling = into.anew.size > 0;
     if (isRefilling) for (const table of tables) into.table(table).truncate();
-    const chosen = (): Promise<Topic[]> => chosenTopics(cluster, (name) => this.#choice.has(name));
+    const chosen = (): Promise<Topic[]> => chosenTopics(cluster, this.#choice.has);
     const topics = await chosen();
     const extents = await cluster.extents(topics);
     const partitions = topics.flatMap((topic) => {
@@ -117,19 +118,17 @@ export function createKafkaDocumentSource(settings: KafkaSettings, context: Sour
   const choice = new TopicChoice(settings);
   const group = new GroupOffsets(settings, context);
   return {
-    async check(): Promise<Finding[]> {
-      const subject = `source ${context.name}`;
-      const check = async (cluster: Cluster): Promise<Finding[]> => {
-        const topics = await chosenTopics(cluster, (name) => choice.has(name));
-        await cluster.extents(topics);
-        const faults = unmatchedPatterns(settings, [...(await cluster.topics()).keys()]);
-        if (faults.length > 0) return faults.map((fault) => ({ level: 'error', subject, ...fault }));
-        return [{ level: 'ok', subject, message: `documents in ${topics.map(({ name }) => name).join(', ')}` }];
-      };
-      return Cluster.using(settings, context.projectDir, check).catch((error: unknown) => [
-        { level: 'error', subject, ...toProblem(explainFailure(error)) },
-      ]);
-    },
+    check: () =>
+      findingsOf(`source ${context.name}`, (report) =>
+        Cluster.using(settings, context.projectDir, async (cluster) => {
+          const topics = await chosenTopics(cluster, choice.has);
+          await cluster.extents(topics);
+          const faults = unmatchedPatterns(settings, [...(await cluster.topics()).keys()]);
+          for (const fault of faults) report('error', fault);
+          if (faults.length === 0)
+            report('ok', { message: `documents in ${topics.map(({ name }) => name).join(', ')}` });
+        }).catch((error: unknown) => Promise.reject(explainFailure(error))),
+      ),
     describe: async () => rawTables(context.name),
     snapshot: async () => START,
     ...reachOf({ settings, choice }, context),

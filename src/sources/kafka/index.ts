@@ -14,6 +14,7 @@ import { reachOf } from './reach.ts';
 import { readSample, seekAwaited } from './sample.ts';
 import type { KafkaSource } from './session.ts';
 import { TopicChoice } from './topics.ts';
+import { chosenTopics } from './watch.ts';
 
 function kafkaSource(settings: KafkaSettings, context: SourceContext): KafkaSource {
   return {
@@ -53,7 +54,7 @@ function createEventSource(settings: KafkaSettings, context: SourceContext): Sou
       const isFirst = !hasSampled && tables.selected.length === 0;
       if (isFirst || tables.isAwaiting) {
         await Cluster.using(settings, context.projectDir, async (cluster) => {
-          const topics = [...(await cluster.topics()).values()].filter(({ name }) => choice.has(name));
+          const topics = await chosenTopics(cluster, choice.has);
           if (!hasSampled) await readSample(source, cluster, topics, silentReporter);
           await seekAwaited(source, cluster, topics, searched);
         });

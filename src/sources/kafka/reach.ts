@@ -3,6 +3,7 @@ import type { Position, Source, SourceContext } from '../source.ts';
 import { Cluster } from './cluster.ts';
 import { parsePosition } from './position.ts';
 import type { KafkaSource } from './session.ts';
+import { chosenTopics } from './watch.ts';
 
 /** `wanted` names messages as their producer was told of them: TOPIC:PARTITION:OFFSET, with commas between. */
 function hasReached(position: Position, wanted: string): boolean {
@@ -27,7 +28,7 @@ export function reachOf(
   { projectDir }: SourceContext,
 ): Pick<Source, 'hasReached' | 'now'> {
   const lastMessages = async (cluster: Cluster): Promise<string | undefined> => {
-    const topics = [...(await cluster.topics()).values()].filter(({ name }) => choice.has(name));
+    const topics = await chosenTopics(cluster, choice.has);
     const messages = [...(await cluster.extents(topics))].flatMap(([topic, extents]) =>
       extents.flatMap(({ start, end }, partition) => (end > start ? `${topic}:${partition}:${end - 1}` : [])),
     );

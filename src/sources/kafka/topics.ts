@@ -1,34 +1,35 @@
 import type { KafkaSettings } from '../../project/sources/kafka.ts';
+import { globExpression } from '../../support/glob.ts';
 import { type Destination, destination } from '../events/decoder.ts';
 import type { EventTable, Origin } from '../events/event.ts';
 import { sameName } from '../events/schema/shape.ts';
-import { isSelected } from '../selection.ts';
 
-function matches(pattern: string, topic: string): boolean {
+function matcherOf(pattern: string): (topic: string) => boolean {
+  const expression = globExpression(pattern);
   // The registry's log and the like are taken only by name.
-  if (topic.startsWith('_') && !pattern.startsWith('_')) return false;
-  // As a table's name within a schema, a topic's may hold dots.
-  return isSelected({ tables: [`topic.${pattern}`], options: {} }, 'topic', topic);
+  return (topic) => (!topic.startsWith('_') || pattern.startsWith('_')) && expression.test(topic);
 }
 
 /** Which topics the settings choose, and whose rows they hold. */
 export class TopicChoice {
-  readonly #patterns: readonly string[];
+  /** With a map of topics, each names its table. */
+  readonly #patterns: readonly { readonly table?: string; readonly matches: (topic: string) => boolean }[];
   readonly #settings: KafkaSettings;
 
   constructor(settings: KafkaSettings) {
+    const { topics } = settings;
     this.#settings = settings;
-    this.#patterns = Object.values(settings.topics);
+    this.#patterns = Object.entries(topics).map(([table, pattern]) => ({
+      table: Array.isArray(topics) ? undefined : table,
+      matches: matcherOf(pattern),
+    }));
   }
 
-  has(topic: string): boolean {
-    return this.#patterns.some((pattern) => matches(pattern, topic));
-  }
+  readonly has = (topic: string): boolean => this.#patterns.some(({ matches }) => matches(topic));
 
   /** The table that a map of topics gives it. */
   tableOf(topic: string): string | undefined {
-    const { topics } = this.#settings;
-    return (Array.isArray(topics) ? [] : Object.entries(topics)).find(([, own]) => matches(own, topic))?.[0];
+    return this.#patterns.find(({ matches }) => matches(topic))?.table;
   }
 
   /** Undefined where each event names its table. */

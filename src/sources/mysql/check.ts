@@ -1,12 +1,15 @@
+import { forAdministrator } from '../../support/hints.ts';
+import { counted } from '../../support/words.ts';
 import { findingsOf, type Report } from '../checking.ts';
+import { unmatchedPatterns } from '../selection.ts';
 import type { Finding } from '../source.ts';
 import { sqlName } from './catalog.ts';
 import { firstOffset, trailTo } from './log/dump.ts';
 import type { Origin } from './origin.ts';
 import { lockHint, mayLock } from './point.ts';
-import { forAdministrator, type Server } from './server.ts';
+import type { Server } from './server.ts';
 import { type Session, withSession } from './session.ts';
-import { isChosen, type Survey, survey } from './survey.ts';
+import { type Survey, survey } from './survey.ts';
 
 const day = 24 * 3600;
 
@@ -41,8 +44,8 @@ function checkTables({ settings }: Origin, database: string, { tables, server }:
       hint: 'Add the tables in between to `tables`. They need only their keys: `exclude_columns` can leave out the rest.',
     });
   }
-  for (const pattern of settings.tables ?? []) {
-    if (tables.some(({ catalog }) => isChosen({ ...settings, tables: [pattern] }, database, catalog))) continue;
+  const chosen = tables.map(({ catalog }) => catalog);
+  for (const pattern of unmatchedPatterns(settings.tables, chosen, database)) {
     report('warning', {
       message: `No table matches ${pattern}`,
       hint: 'Check `tables` and `exclude`, and that the user has SELECT on it. Views are not followed.',
@@ -55,7 +58,7 @@ function checkTables({ settings }: Origin, database: string, { tables, server }:
     });
   }
   if (followed.length > 0 && server.obstacles.length === 0)
-    report('ok', { message: `${followed.length} ${followed.length === 1 ? 'table' : 'tables'} can be followed` });
+    report('ok', { message: `${counted(followed.length, 'table')} can be followed` });
 }
 
 async function checkLog(session: Session, server: Server, report: Report): Promise<void> {

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FreshetError } from '../../support/errors.ts';
+import { forAdministrator } from '../../support/hints.ts';
 import { errorNumber, isDenied, numberOf } from './errors.ts';
 import { comparePlaces, type LogPlace } from './position.ts';
 import { quoteText } from './quote.ts';
-import { forAdministrator, readLogStatus, type Server } from './server.ts';
+import { readLogStatus, type Server } from './server.ts';
 import type { Session } from './session.ts';
 
 /** The place in the log that a snapshot stands at. */

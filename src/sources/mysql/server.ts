@@ -1,4 +1,5 @@
 import { FreshetError, type Problem } from '../../support/errors.ts';
+import { forAdministrator } from '../../support/hints.ts';
 import { isDenied } from './errors.ts';
 import type { LogPlace } from './position.ts';
 import { quoteText } from './quote.ts';
@@ -24,10 +25,6 @@ export interface Server {
 const variableNames = `log_bin binlog_format binlog_row_image binlog_row_metadata binlog_row_value_options gtid_mode
   log_slave_updates log_replica_updates server_id server_uuid lower_case_table_names binlog_expire_logs_seconds
   show_gipk_in_create_table_and_information_schema`.split(/\s+/);
-
-export function forAdministrator(statements: readonly string[], after?: string): string {
-  return ['As an administrator, run:', ...statements.map((sql) => `    ${sql};`), ...(after ? [after] : [])].join('\n');
-}
 
 /** The remedy that gives a server variable a value for good. */
 export function settingHint({ isMariaDb }: Pick<Server, 'isMariaDb'>, name: string, value: string): string {

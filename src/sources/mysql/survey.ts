@@ -1,6 +1,5 @@
-import { FreshetError, present } from '../../support/errors.ts';
-import { distinctNames } from '../names.ts';
-import { isSelected, optionsFor, warehouseSchema } from '../selection.ts';
+import { placeTables } from '../placement.ts';
+import { selectorOf } from '../selection.ts';
 import { type SourceTable, TablesChanged } from '../source.ts';
 import { CascadeGraph } from './cascades/graph.ts';
 import { type CatalogTable, readEntries, readTables } from './catalog.ts';
@@ -21,23 +20,18 @@ export interface Survey {
   readonly find: (name: TableName) => CatalogTable | undefined;
 }
 
-/** A pattern chooses from other databases than the URL's only if it names one. */
-export function isChosen(settings: Origin['settings'], database: string, { schema, name }: TableName): boolean {
-  const tables = schema === database ? settings.tables : (settings.tables ?? []).filter((it) => it.includes('.'));
-  return isSelected({ ...settings, tables }, schema, name);
-}
-
 export async function survey(session: Session, origin: Origin): Promise<Survey> {
   const { settings, context } = origin;
   const { database } = session;
-  refuseQualifiedOptions(origin, database);
+  const selects = selectorOf(settings, database);
+  const isChosen = ({ schema, name }: TableName): boolean => selects(schema, name);
   const server = await readServer(session);
   const idOf = ({ schema, name }: TableName): string =>
     server.ignoresNameCase ? `${schema}\0${name}`.toLowerCase() : `${schema}\0${name}`;
   const entries = new Map((await readEntries(session)).map((entry) => [idOf(entry), entry]));
 
   const watched = new Map<string, CatalogTable>();
-  const wanted = new Set([...entries.values()].filter((entry) => isChosen(settings, database, entry)));
+  const wanted = new Set([...entries.values()].filter(isChosen));
   for (let unread = [...wanted]; unread.length > 0; ) {
     const count = wanted.size;
     for (const table of await readTables(session, unread)) {
@@ -53,31 +47,11 @@ export async function survey(session: Session, origin: Origin): Promise<Survey> 
   const graph = new CascadeGraph([...watched.values()], find);
   const influences = graph.influences();
 
-  const chosen = [...watched.values()].filter((table) => isChosen(settings, database, table));
-  const names = distinctNames(
-    chosen.map(({ name }) => name),
-    chosen.map(({ schema }) => schema),
+  const placed = placeTables(context.name, settings, [...watched.values()].filter(isChosen), database);
+  const tables = placed.map(([table, placement]) =>
+    surveyTable(table, { server, placement, influences: influences.get(table) ?? [] }),
   );
-  const tables = chosen.map((table, index) => {
-    // In the shared rules for names and options, the URL's database plays the part of PostgreSQL's "public".
-    const schema = table.schema === database ? 'public' : table.schema;
-    return surveyTable(table, {
-      server,
-      label: { schema: warehouseSchema(context.name, schema), name: present(names[index], 'a table name') },
-      options: optionsFor(settings, schema, table.name),
-      influences: influences.get(table) ?? [],
-    });
-  });
   return { server, tables, watched: [...watched.values()], graph, find };
-}
-
-function refuseQualifiedOptions({ settings }: Origin, database: string): void {
-  const qualified = Object.keys(settings.options).find((name) => name.startsWith(`${database}.`));
-  if (qualified === undefined) return;
-  throw new FreshetError(`The options name "${qualified}", but tables of the url's database go by their bare names`, {
-    place: 'freshet.yaml',
-    hint: `Write ${qualified.slice(database.length + 1)}.`,
-  });
 }
 
 const identityOf = ({ schema, name, version, problem }: SourceTable): string =>

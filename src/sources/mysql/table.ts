@@ -1,7 +1,9 @@
 import type { MysqlTableOptions } from '../../project/sources/mysql.ts';
 import { digestOf } from '../../support/digest.ts';
 import { type Problem, present } from '../../support/errors.ts';
+import { forAdministrator } from '../../support/hints.ts';
 import { distinctNames } from '../names.ts';
+import type { Placement } from '../placement.ts';
 import { hiddenColumns } from '../selection.ts';
 import type { SourceTable } from '../source.ts';
 import type { Link } from './cascades/graph.ts';
@@ -9,7 +11,7 @@ import { type CatalogTable, placeOf, sqlName } from './catalog.ts';
 import { inputsOf } from './generated.ts';
 import { hasDoubtfulLabels } from './labels.ts';
 import { quoteName } from './quote.ts';
-import { forAdministrator, type Server, settingHint } from './server.ts';
+import { type Server, settingHint } from './server.ts';
 import type { TableName } from './tokens.ts';
 import { asText, mapType } from './types.ts';
 
@@ -25,15 +27,14 @@ export interface SurveyedTable {
 
 interface TableContext {
   readonly server: Server;
-  /** Where it appears in the warehouse. */
-  readonly label: TableName;
-  readonly options: MysqlTableOptions;
+  readonly placement: Placement<MysqlTableOptions>;
   readonly influences: readonly Link[];
 }
 
 /** Decides how a table is followed, or why it cannot be. */
 export function surveyTable(catalog: CatalogTable, context: TableContext): SurveyedTable {
-  const { server, label, options, influences } = context;
+  const { server, placement, influences } = context;
+  const { options, ...label } = placement;
   const keyNames = catalog.key.length > 0 ? catalog.key : (options.key ?? []);
   const unknown = keyNames.find((name) => placeOf(catalog, name) < 0);
   const key = unknown === undefined ? keyNames.map((name) => placeOf(catalog, name)) : [];

@@ -1,40 +1,33 @@
-import { type Problem, toProblem } from '../../support/errors.ts';
+import { toProblem } from '../../support/errors.ts';
+import { findingsOf, type Report } from '../checking.ts';
 import type { Database } from '../database.ts';
-import { isSelected } from '../selection.ts';
+import { unmatchedPatterns } from '../selection.ts';
 import type { Finding } from '../source.ts';
 import { isIndexed, isTime, timesOfChange } from './cursor-column.ts';
 import type { Origin } from './survey.ts';
 import { checkKey, type PolledTable } from './table.ts';
 import { labelOf } from './targets.ts';
 
-type Report = (level: Finding['level'], problem: Problem) => void;
-
 /** Says how each table is read, and what would make that cheaper or its changes arrive sooner. */
-export async function checkPoll(origin: Origin): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  const report: Report = (level, problem) =>
-    void findings.push({ level, subject: `source ${origin.context.name}`, ...problem });
-  const fail = (error: unknown): void => report('error', toProblem(error));
-  await origin
-    .connected(async (database) => {
+export function checkPoll(origin: Origin): Promise<Finding[]> {
+  return findingsOf(`source ${origin.context.name}`, (report) =>
+    origin.connected(async (database) => {
       const { described, polled } = await origin.survey(database);
       for (const table of described)
         if (table.problem) report('error', { ...table.problem, place: table.problem.place ?? labelOf(table) });
-      for (const table of polled) await checkTable(database, table, report).catch(fail);
+      for (const table of polled)
+        await checkTable(database, table, report).catch((error: unknown) => report('error', toProblem(error)));
       const relations = polled.flatMap(({ target: { relation } }) => ('query' in relation ? [] : relation));
-      for (const pattern of origin.settings.tables?.filter((one) => one.includes('*')) ?? []) {
-        if (relations.some(({ schema, name }) => isSelected({ tables: [pattern], options: {} }, schema, name)))
-          continue;
+      const wildcards = origin.settings.tables?.filter((pattern) => pattern.includes('*'));
+      for (const pattern of unmatchedPatterns(wildcards, relations))
         report('warning', { message: `No readable table matches ${pattern}`, hint: 'A view must be named in full.' });
-      }
       if (described.length === 0)
         report('error', {
           message: 'No table is chosen',
           hint: 'Check `tables`, and that the user has SELECT on them.',
         });
-    })
-    .catch(fail);
-  return findings;
+    }),
+  );
 }
 
 async function checkTable(database: Database, table: PolledTable, report: Report): Promise<void> {

@@ -1,7 +1,8 @@
 import { quoteName } from '../../sql/quote.ts';
 import { forAdministrator } from '../../support/hints.ts';
+import { counted } from '../../support/words.ts';
 import { findingsOf, type Report } from '../checking.ts';
-import { isSelected } from '../selection.ts';
+import { unmatchedPatterns } from '../selection.ts';
 import type { Finding } from '../source.ts';
 import { grantsFor } from './access.ts';
 import { readTables } from './catalog.ts';
@@ -41,9 +42,8 @@ function checkTables(origin: Origin, current: Survey, report: Report): void {
       hint: forAdministrator(grantsFor(unreadable, server.role)),
     });
   }
-  for (const pattern of origin.settings.tables ?? []) {
-    const settings = { tables: [pattern], options: {} };
-    if (tables.some(({ catalog }) => isSelected(settings, catalog.schema, catalog.name))) continue;
+  const chosen = tables.map(({ catalog }) => catalog);
+  for (const pattern of unmatchedPatterns(origin.settings.tables, chosen)) {
     report('warning', {
       message: `No table matches ${pattern}`,
       hint: 'Check `tables` and `exclude`. Views are not followed, and partitions only through their root.',
@@ -57,7 +57,7 @@ function checkTables(origin: Origin, current: Survey, report: Report): void {
   }
   const count = followedTables(current).length;
   if (count > 0 && current.obstacles.length === 0) {
-    report('ok', { message: `${count} ${count === 1 ? 'table' : 'tables'} can be followed` });
+    report('ok', { message: `${counted(count, 'table')} can be followed` });
   }
 }
 

@@ -1,6 +1,6 @@
-import { FreshetError, type Problem, present } from '../../support/errors.ts';
-import { distinctNames } from '../names.ts';
-import { isSelected } from '../selection.ts';
+import { FreshetError, type Problem } from '../../support/errors.ts';
+import { placeTables } from '../placement.ts';
+import { selectorOf } from '../selection.ts';
 import { type CatalogTable, readTables, readTablesByOid } from './catalog.ts';
 import { type CatalogType, readTypes } from './catalog-types.ts';
 import type { Origin } from './origin.ts';
@@ -27,7 +27,7 @@ export async function survey(session: Session, origin: Origin): Promise<Survey> 
   const { version, moneyScale, hasRawText } = session;
   const server = await readServer(session);
   const publication = await readPublication(session, origin.publication);
-  const chosen = await readTables(session, (schema, name) => isSelected(settings, schema, name));
+  const chosen = await readTables(session, selectorOf(settings));
   const types = await typesOf(session, chosen);
 
   const isListed = (table: CatalogTable): boolean => table.isReadable || settings.tables !== undefined;
@@ -36,11 +36,9 @@ export async function survey(session: Session, origin: Origin): Promise<Survey> 
   const mayPublish = server.canPublish && (listed.length === 0 || listed.some((table) => table.isOwned));
   const mustOwn = origin.ownsPublication && mayPublish;
   const context = { origin, version, role: server.role, publication, mustOwn, types, moneyScale, hasRawText };
-  const names = distinctNames(
-    listed.map((table) => table.name),
-    listed.map((table) => table.schema),
+  const tables = placeTables(origin.context.name, settings, listed).map(([table, placement]) =>
+    surveyTable(table, placement, context),
   );
-  const tables = listed.map((table, index) => surveyTable(table, present(names[index], 'a table name'), context));
 
   const obstacles = serverProblems(server, version);
   if (!mustOwn && !given) {
@@ -59,7 +57,7 @@ export async function surveyAgain(session: Session, earlier: Survey, table: Surv
   const context = { ...earlier.context, publication, types: await typesOf(session, found) };
   return found
     .filter(({ root }) => root.sqlName === table.catalog.root.sqlName)
-    .map((catalog) => surveyTable(catalog, table.name, context));
+    .map((catalog) => surveyTable(catalog, table, context));
 }
 
 function typesOf(session: Session, tables: readonly CatalogTable[]): Promise<Map<number, CatalogType>> {

@@ -1,8 +1,9 @@
 import type { PostgresTableOptions } from '../../project/sources/postgres.ts';
 import { type Problem, present } from '../../support/errors.ts';
 import { distinctNames } from '../names.ts';
+import type { Placement } from '../placement.ts';
 import { revealingColumns } from '../privacy/generated.ts';
-import { hiddenColumns, optionsFor, warehouseSchema } from '../selection.ts';
+import { hiddenColumns } from '../selection.ts';
 import { loggingProblem, ownershipProblem, readProblem } from './access.ts';
 import type { CatalogColumn, CatalogTable } from './catalog.ts';
 import { baseTypeName, type Printing, printingOf } from './catalog-types.ts';
@@ -29,11 +30,8 @@ export interface SurveyedColumn extends CatalogColumn {
   readonly mapped: (scale?: number) => MappedType;
 }
 
-export interface SurveyedTable {
+export interface SurveyedTable extends Placement<PostgresTableOptions> {
   readonly catalog: CatalogTable;
-  /** Where it appears in the warehouse. */
-  readonly schema: string;
-  readonly name: string;
   /** The columns that are mirrored. */
   readonly columns: readonly SurveyedColumn[];
   /** The key's places among them. */
@@ -55,11 +53,14 @@ export interface TableContext extends TypeContext {
   readonly mustOwn: boolean;
 }
 
-/** Decides how a table is followed under `name`, or why it cannot be. */
-export function surveyTable(table: CatalogTable, name: string, context: TableContext): SurveyedTable {
+/** Decides how a table is followed, or why it cannot be. */
+export function surveyTable(
+  table: CatalogTable,
+  { schema, name, options }: Placement<PostgresTableOptions>,
+  context: TableContext,
+): SurveyedTable {
   const { origin, version, role, publication, types } = context;
   const given = origin.ownsPublication ? undefined : publication;
-  const options = optionsFor(origin.settings, table.schema, table.name);
   const streamed = streamedColumns(table, given, version);
   const ownKey = keyOf(table, streamed);
   const key = (ownKey?.length === 0 ? options.key : ownKey) ?? [];
@@ -108,8 +109,9 @@ export function surveyTable(table: CatalogTable, name: string, context: TableCon
   const membership = membershipOf(table, publication);
   return {
     catalog: table,
-    schema: warehouseSchema(origin.context.name, table.schema),
+    schema,
     name,
+    options,
     columns,
     key: unknown === undefined ? places : [],
     hasHiddenColumns: hidden.length > 0,
