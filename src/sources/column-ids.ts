@@ -23,23 +23,24 @@ export function withColumnIds(
   const present = described.columns.map(({ name }, place) => ({ name, type: nativeTypes[place] ?? '' }));
   const stored = known.find(({ schema, name }) => schema === described.schema && name === described.name)?.memo;
   const earlier: Memo = { lastId: 0, columns: [], ...JSON.parse(stored ?? '{}') };
-  const placeAmong = (columns: readonly { name: string }[], name: string): number =>
-    columns.findIndex((column) => column.name.toLowerCase() === name.toLowerCase());
+  const presentNames = new Set(present.map(({ name }) => name.toLowerCase()));
+  const earlierPlaces = new Map(earlier.columns.map(({ name }, place) => [name.toLowerCase(), place]));
 
   let { lastId } = earlier;
   let next = 0;
   const columns = present.map(({ name, type }): Remembered => {
     const rival = earlier.columns[next];
-    const isRenamed = rival?.type === type && placeAmong(present, rival.name) < 0;
-    const byName = placeAmong(earlier.columns, name);
+    const isRenamed = rival?.type === type && !presentNames.has(rival.name.toLowerCase());
+    const byName = earlierPlaces.get(name.toLowerCase()) ?? -1;
     const place = byName < 0 && isRenamed ? next : byName;
     next = Math.max(next, place + 1);
     return { id: earlier.columns[place]?.id ?? ++lastId, name, type };
   });
+  const displaced = displacements(columns, earlier.columns);
   return {
     ...described,
     columns: described.columns.map((column, place) => {
-      const rivals = displacedBy(place, columns, earlier.columns).map(({ id }) => String(id));
+      const rivals = displaced[place] ?? [];
       return { ...column, id: String(columns[place]?.id), ...(rivals.length > 0 && { mayHaveBeen: rivals }) };
     }),
     memo: JSON.stringify({ lastId, columns } satisfies Memo),
@@ -47,20 +48,28 @@ export function withColumnIds(
 }
 
 /**
- * A rename leaves a column where it is. So one that has come to stand in the place of another of its kind, whose name is
- * now elsewhere, may be that one: they may have swapped names, or the old name gone to a new column.
+ * For each column, the ids of those that it has displaced. A rename leaves a column where it is. So one that has come to
+ * stand in the place of another of its kind, whose name is now elsewhere, may be that one: they may have swapped names,
+ * or the old name gone to a new column.
  */
-function displacedBy(place: number, now: readonly Remembered[], earlier: readonly Remembered[]): Remembered[] {
-  const placeIn = (columns: readonly Remembered[], column?: Remembered): number =>
-    columns.findIndex(({ id }) => id === column?.id);
-  const kindOf = (column?: Remembered): string | undefined => column?.type.split('(')[0];
-  const was = placeIn(earlier, now[place]);
-  const lastKnown = now.slice(0, place).findLast((column) => placeIn(earlier, column) >= 0);
-  const isNext = was < 0 || lastKnown === now[place - 1];
-  return earlier.filter((rival, old) => {
-    const isInItsPlace = old === place || (isNext && old === placeIn(earlier, lastKnown) + 1);
-    const moved = placeIn(now, rival);
-    const hasPassedIt = was < 0 || Math.sign(was - old) !== Math.sign(place - moved);
-    return isInItsPlace && moved >= 0 && hasPassedIt && kindOf(rival) === kindOf(now[place]);
+function displacements(now: readonly Remembered[], earlier: readonly Remembered[]): string[][] {
+  const placesIn = (columns: readonly Remembered[]): Map<number, number> =>
+    new Map(columns.map(({ id }, place) => [id, place]));
+  const [placesNow, placesEarlier] = [placesIn(now), placesIn(earlier)];
+  const kindOf = ({ type }: Remembered): string | undefined => type.split('(')[0];
+  /** The last column so far that is not new: where it stands, and where it stood. */
+  let lastKnown = { place: -1, was: -1 };
+  return now.map((column, place) => {
+    const was = placesEarlier.get(column.id) ?? -1;
+    const isNext = was < 0 || lastKnown.place === place - 1;
+    const oldPlaces = new Set(isNext ? [place, lastKnown.was + 1].sort((a, b) => a - b) : [place]);
+    if (was >= 0) lastKnown = { place, was };
+    return [...oldPlaces].flatMap((old) => {
+      const rival = earlier[old];
+      const moved = rival && placesNow.get(rival.id);
+      if (!rival || moved === undefined || kindOf(rival) !== kindOf(column)) return [];
+      const hasPassedIt = was < 0 || Math.sign(was - old) !== Math.sign(place - moved);
+      return hasPassedIt ? String(rival.id) : [];
+    });
   });
 }

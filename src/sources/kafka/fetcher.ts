@@ -87,17 +87,17 @@ export class Fetcher {
   }
 
   #fetch(leader: string, partitions: readonly Partition[], waitMs: number): Promise<FetchedPartition[]> {
-    const topics = [...new Set(partitions.map(({ topic }) => topic))].map((topicId) => ({
+    const byTopic = new Map(partitions.map(({ topic }): [string, Partition[]] => [topic, []]));
+    for (const partition of partitions) byTopic.get(partition.topic)?.push(partition);
+    const topics = Array.from(byTopic, ([topicId, own]) => ({
       topicId,
-      partitions: partitions
-        .filter(({ topic }) => topic === topicId)
-        .map(({ index, fetchOffset }) => ({
-          partition: index,
-          currentLeaderEpoch: -1,
-          fetchOffset: BigInt(fetchOffset),
-          lastFetchedEpoch: -1,
-          partitionMaxBytes: PARTITION_BYTES,
-        })),
+      partitions: own.map(({ index, fetchOffset }) => ({
+        partition: index,
+        currentLeaderEpoch: -1,
+        fetchOffset: BigInt(fetchOffset),
+        lastFetchedEpoch: -1,
+        partitionMaxBytes: PARTITION_BYTES,
+      })),
     }));
     return this.#cluster.ask(
       leader,

@@ -85,8 +85,8 @@ function holdAnew({ tables, followed, progress, rebuilding, into, topics }: Sess
 }
 
 function goneTopics(progress: Progress, topics: readonly Topic[], table: EventTable): string[] {
-  const isGone = (name: string): boolean => !topics.some((topic) => topic.name === name);
-  return [...progress.topics].flatMap(([name, { origins }]) => (isGone(name) && feeds(origins, table) ? name : []));
+  const names = new Set(topics.map(({ name }) => name));
+  return [...progress.topics].flatMap(([name, { origins }]) => (!names.has(name) && feeds(origins, table) ? name : []));
 }
 
 function pauseTables(session: Session): Set<EventTable> {

@@ -22,6 +22,8 @@ export class ItemWriter {
   readonly #followed: readonly EventTable[];
   readonly #progress: Progress;
   readonly #marks = new Map<EventTable, Map<string, Mark>>();
+  /** By partition, the tables that have had a mark there. */
+  readonly #marked = new Map<string, Set<EventTable>>();
   readonly #lanes = new Map<Partition, string>();
   readonly #reported = new Set<string>();
   #transaction: TransactionId | undefined;
@@ -37,6 +39,8 @@ export class ItemWriter {
     this.#tables = tables;
     this.#followed = followed;
     this.#progress = progress;
+    for (const own of followed)
+      for (const lane of progress.marks.get(labelOf(own.table))?.keys() ?? []) this.#markedIn(lane).add(own);
   }
 
   /** Starts a copy of the table. */
@@ -63,8 +67,9 @@ export class ItemWriter {
   }
 
   /** Compaction may have removed an event and left its repeat. */
-  noteGap(partition: Partition, tables: Iterable<EventTable>): void {
-    for (const table of tables) this.#marksOf(table).delete(this.#laneOf(partition));
+  noteGap(partition: Partition, isRead: (table: EventTable) => boolean): void {
+    const lane = this.#laneOf(partition);
+    for (const table of this.#markedIn(lane)) if (isRead(table)) this.#marksOf(table).delete(lane);
   }
 
   commit(): void {
@@ -111,7 +116,10 @@ export class ItemWriter {
     const place = truncated?.place(event, point) ?? 1;
     if (place < 0 || (place === 0 && isTruncate)) return true;
     if (mark?.isResent(event, point)) return true;
-    if (!mark) marks.set(lane, Mark.at(event, point));
+    if (!mark) {
+      marks.set(lane, Mark.at(event, point));
+      this.#markedIn(lane).add(table);
+    }
     if (!isTruncate) return false;
 
     if ([...marks.values()].some((other) => other.place(event, point) < 0)) {
@@ -131,6 +139,12 @@ export class ItemWriter {
       this.#marks.set(table, marks);
     }
     return marks;
+  }
+
+  #markedIn(lane: string): Set<EventTable> {
+    const tables = this.#marked.get(lane) ?? new Set();
+    this.#marked.set(lane, tables);
+    return tables;
   }
 
   #laneOf(partition: Partition): string {

@@ -61,7 +61,7 @@ export async function reread(behind: readonly EventTable[], isAnew: boolean, ses
       const { event, partition, nextOffset } = item;
       const lacks = (table: EventTable): boolean =>
         behind.includes(table) && nextOffset > startOf(table, partition.topic, partition.index);
-      if (item.isAfterGap) writer.noteGap(partition, behind.filter(lacks));
+      if (item.isAfterGap) writer.noteGap(partition, lacks);
       const victims = writer.victimsOf(item, lacks);
       if (victims.length > 0) tables.pause(victims, { problem: problemOf(item) });
       if (event.kind === 'change' && (!event.table || lacks(event.table))) writer.write(item, isAnew);

@@ -88,19 +88,23 @@ export class Stream {
   async #readRound(): Promise<boolean> {
     const held = this.#transactions.heldItems;
     const budget = Math.max(ROUND_BYTES, held * 100);
-    let candidates = [...this.#readers];
-    let [bytes, rested] = [0, 0];
+    const candidates = [...this.#readers];
+    let [bytes, written, rested] = [0, 0, 0];
     while (bytes < budget && !this.#session.signal.aborted) {
       if (held > 0) candidates.sort((one, other) => one.reach - other.reach || 0);
-      const [reader, ...others] = candidates;
+      const reader = candidates.shift();
       if (!reader) break;
       const items = await reader.read(STEP_BYTES);
       if (items.length === 0 && held > 0 && !reader.isDrained) break;
-      candidates = items.length > 0 ? [...others, reader] : others;
+      if (items.length > 0) candidates.push(reader);
       this.#transactions.add(reader, items);
-      // Items that lived for a whole round would be promoted, and cost several times as much to collect.
-      if (this.#transactions.isClear) await this.#writeReleased();
       for (const item of items) bytes += item.bytes;
+      // Items that lived for a whole round would be promoted, and cost several times as much to collect. But a release
+      // looks at every topic, so there must not be one for each that is quiet.
+      if (bytes - written >= STEP_BYTES && this.#transactions.isClear) {
+        written = bytes;
+        await this.#writeReleased();
+      }
       if (bytes - rested < ROOM_BYTES) continue;
       rested = bytes;
       await this.#session.into.room();
@@ -119,7 +123,7 @@ export class Stream {
     for (const lane of items.filter(({ length }) => length > 0)) {
       const { offsets } = present(progress.topics.get((lane[0] as Item).partition.topic), "a topic's progress");
       for (const item of lane) {
-        if (item.isAfterGap) writer.noteGap(item.partition, this.#running);
+        if (item.isAfterGap) writer.noteGap(item.partition, this.#isRunning);
         writer.write(item);
         offsets[item.partition.index] = item.nextOffset;
         bytes += item.bytes;

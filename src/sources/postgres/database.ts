@@ -4,7 +4,7 @@ import type { Database, DatabaseColumn, Selection } from '../database.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { distinctNames } from '../names.ts';
 import { readProblem } from './access.ts';
-import { type CatalogColumn, readTables } from './catalog.ts';
+import { type CatalogColumn, readTables, readTablesByOid } from './catalog.ts';
 import { baseTypeName, readTypes } from './catalog-types.ts';
 import { decodeRows, startCopy } from './copy.ts';
 import { CopyTextDecoder } from './copy-text.ts';
@@ -25,7 +25,7 @@ const readPrimaryKey = `
 
 // Views and foreign tables, which the source does not follow, can be selected from all the same.
 const findRelation = `
-  select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace
+  select c.oid, c.relkind in ('r', 'p') as "isTable" from pg_class c join pg_namespace n on n.oid = c.relnamespace
   where n.nspname = $1 and c.relname = $2 and c.relkind in ('r', 'p', 'v', 'm', 'f')`;
 
 /** A plain connection, which prints and maps values as the `postgres` source does. */
@@ -85,14 +85,14 @@ async function describeTable(
   session: Session,
   { schema, name, place }: { schema: string; name: string; place: string },
 ): Promise<Selection> {
-  const [relation] = await session.rows<{ oid: number }>(findRelation, [schema, name]);
+  const [relation] = await session.rows<{ oid: number; isTable: boolean }>(findRelation, [schema, name]);
   if (!relation) {
     throw new FreshetError(`The database has no table or view ${schema}.${name}`, {
       place,
       hint: "Check its schema, its spelling and case, and the url's database.",
     });
   }
-  const [table] = await readTables(session, (...other) => other[0] === schema && other[1] === name);
+  const [table] = relation.isTable ? await readTablesByOid(session, [relation.oid]) : [];
   const { from, columns } = table
     ? { from: member(table), columns: await mapFields(session, table.columns) }
     : await describeFrom(session, `${quoteName(schema)}.${quoteName(name)}`, place);
