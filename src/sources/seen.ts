@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { digestOf } from '../support/digest.ts';
 import { FreshetError, present } from '../support/errors.ts';
 import type { ChangeWriter, SourceTable } from './source.ts';
 
@@ -12,9 +12,9 @@ export function seenTable(schema: string): SourceTable {
   return { schema, name: NAME, columns, key: ['digest'], version: 'seen 1', startsEmpty: true };
 }
 
-/** 128 bits of SHA-256, in hex. */
-export function digestOf(...parts: readonly unknown[]): string {
-  return hash('sha256', JSON.stringify(parts)).slice(0, 32);
+/** What `Seen` knows something by: 128 bits, in hex. */
+export function seenDigest(...parts: readonly unknown[]): string {
+  return digestOf(parts, 32);
 }
 
 /** As `lookUp`, for a table that its source cannot do without. */

@@ -1,14 +1,14 @@
 // DuckDB reads a file on every core, several times faster than this thread can hand it values. So the first copy of a
 // large table goes by a file. Like DuckDB's own spill, it is cleared whenever the store opens.
 
-import { hash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { digestOf } from '../support/digest.ts';
 import type { SourceColumn, SourceContext } from './source.ts';
 import { pathSql } from './tabular/csv.ts';
 
 export function spoolDir({ projectDir, name }: SourceContext): string {
-  return join(projectDir, '.freshet', 'spill', `copy-${hash('sha256', name).slice(0, 12)}`);
+  return join(projectDir, '.freshet', 'spill', `copy-${digestOf(name)}`);
 }
 
 /** Call it once the snapshot has been stored. */

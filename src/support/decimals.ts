@@ -1,3 +1,6 @@
+/** Of DuckDB's widest decimal. */
+export const maxDigits = 38;
+
 /** The digits of a type before its point, and after it. */
 export interface Digits {
   readonly whole: number;

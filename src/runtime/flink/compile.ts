@@ -14,10 +14,9 @@ import { type FlinkSettings, flinkSettings } from '../../project/flink.ts';
 import { loadProject } from '../../project/load.ts';
 import type { Project } from '../../project/project.ts';
 import { readSchemaFile } from '../../sources/events/schema/schema-file.ts';
-import { scratchQuery } from '../../store/engine.ts';
 import { digestOf } from '../../support/digest.ts';
 import { type Reporter, silentReporter } from '../../support/reporter.ts';
-import { createSource } from '../sources/create.ts';
+import { createSource, sourceContext } from '../sources/create.ts';
 import type { FlinkOptions, FlinkScript } from './results.ts';
 
 export interface FlinkProject {
@@ -36,14 +35,7 @@ async function describeSource(project: Project, name: string, reporter: Reporter
   const tables = await source.describe([]);
   const settings = project.sources[name];
   if (settings?.type !== 'changes' && settings?.type !== 'kafka') return { name, source, tables, declared: [] };
-  const context = {
-    name,
-    projectDir: project.dir,
-    projectName: project.name,
-    storeId: undefined,
-    reporter,
-    scratchQuery: (sql: string) => scratchQuery(project, sql),
-  };
+  const context = sourceContext(project, name, reporter);
   const declared = settings.schema === undefined ? [] : await readSchemaFile(settings.schema, context);
   return {
     name,

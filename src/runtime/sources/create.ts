@@ -47,15 +47,14 @@ async function connect(
   }
 }
 
-export async function createSource(
+export function sourceContext(
   project: Project,
   name: string,
-  storeId: string | undefined,
   reporter: Reporter,
+  storeId?: string,
   run?: SourceRun,
-): Promise<Source> {
-  const settings = present(project.sources[name], `the source ${name}`);
-  const context: SourceContext = {
+): SourceContext {
+  return {
     name,
     projectDir: project.dir,
     projectName: project.name,
@@ -67,6 +66,17 @@ export async function createSource(
     reporter: withFields(reporter, { source: name }),
     scratchQuery: (sql) => scratchQuery(project, sql),
   };
+}
+
+export async function createSource(
+  project: Project,
+  name: string,
+  storeId: string | undefined,
+  reporter: Reporter,
+  run?: SourceRun,
+): Promise<Source> {
+  const settings = present(project.sources[name], `the source ${name}`);
+  const context = sourceContext(project, name, reporter, storeId, run);
   const { pseudonymKey } = project;
   return withTableOptions(await connect(settings, context, project), {
     name,

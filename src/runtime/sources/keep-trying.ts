@@ -20,8 +20,8 @@ export function keepTrying(
 ): Promise<void> {
   let [restMs, restedAt] = [0, 0];
   return pRetry(attempt, {
+    // The wait doubles with each retry, and then stays at the last: 800 ms.
     minTimeout: 100,
-    maxTimeout: 5000,
     retries: 4,
     forever: !isImpatient,
     signal,

@@ -1,5 +1,5 @@
 import { integerDigits } from '../../sql/integers.ts';
-import { type Digits, decimalDigits } from '../../support/decimals.ts';
+import { type Digits, decimalDigits, maxDigits } from '../../support/decimals.ts';
 
 /** A type that holds some values exactly. */
 export interface Need {
@@ -9,7 +9,6 @@ export interface Need {
 }
 
 const NARROW_DIGITS = 18;
-const MOST_DIGITS = 38;
 
 /** In each, a type takes the text of those before it. */
 const LADDERS: readonly (readonly string[])[] = [
@@ -26,8 +25,8 @@ function digitsOf({ type, wholeDigits }: Need): (Digits & { isWide: boolean }) |
 
 /** It comes in two widths only, so that it seldom has to change. */
 export function decimalFor(whole: number, scale: number, isWide = false): string | undefined {
-  if (whole + scale > MOST_DIGITS) return undefined;
-  return `DECIMAL(${isWide || whole + scale > NARROW_DIGITS ? MOST_DIGITS : NARROW_DIGITS},${scale})`;
+  if (whole + scale > maxDigits) return undefined;
+  return `DECIMAL(${isWide || whole + scale > NARROW_DIGITS ? maxDigits : NARROW_DIGITS},${scale})`;
 }
 
 /** The type that holds all of these exactly, if there is one besides text. */

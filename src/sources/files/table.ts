@@ -1,6 +1,6 @@
-import { hash } from 'node:crypto';
 import type { FilesSettings, FileTableOptions } from '../../project/sources/files.ts';
 import { FileChanged } from '../../storage/storage.ts';
+import { digestOf } from '../../support/digest.ts';
 import { FreshetError, type Problem, toProblem } from '../../support/errors.ts';
 import { hiddenColumns, optionsFor, warehouseSchema } from '../selection.ts';
 import type { SourceContext, SourceTable } from '../source.ts';
@@ -35,10 +35,6 @@ export interface TableContext extends SourceContext {
   readonly workbench: Workbench;
 }
 
-export function digest(value: unknown): string {
-  return hash('sha256', JSON.stringify(value), 'base64url').slice(0, 12);
-}
-
 /** One table of a files source. */
 export class FileTable {
   readonly name: string;
@@ -63,8 +59,8 @@ export class FileTable {
     this.name = name;
     this.#context = context;
     this.#options = own;
-    this.#optionsDigest = digest([csv, own.types, own.key, own.exclude_columns, namedColumns(own)]);
-    this.#patternsDigest = digest(
+    this.#optionsDigest = digestOf([csv, own.types, own.key, own.exclude_columns, namedColumns(own)]);
+    this.#patternsDigest = digestOf(
       Object.entries(settings.options).flatMap(([table, { files }]) => (files ? [table, files] : [])),
     );
     this.#copies = new Copies({ storage: folder.storage, workbench, csv });
@@ -83,13 +79,13 @@ export class FileTable {
     if (!this.#memo || !this.isShaped) return { ...table, columns: [], key: [], problem: this.#problem };
     const columns = this.#memo.columns.map(({ name, type }) => ({ name, type }));
     const key = this.#options.key ?? [];
-    return { ...table, columns, key, version: digest([columns, key]) };
+    return { ...table, columns, key, version: digestOf([columns, key]) };
   }
 
   /** Reads the files, unless they may be half-written. `loaded` is the mark of the rows that the table has. */
   async look(files: readonly TableFile[], loaded: string | undefined, signal?: AbortSignal): Promise<Reading> {
     const bytes = files.reduce((sum, { size }) => sum + size, 0);
-    const listed = `${bytes}:${digest([this.#optionsDigest, files.map(({ name, version }) => [name, version])])}`;
+    const listed = `${bytes}:${digestOf([this.#optionsDigest, files.map(({ name, version }) => [name, version])])}`;
     const state = this.#context.folder.storage.isRemote ? 'still' : this.#stillness.see(files);
     if (this.#memo && files.length > 0) this.#memo = { ...this.#memo, patterns: this.#patternsDigest };
     if (listed === loaded) {
@@ -136,7 +132,7 @@ export class FileTable {
     const earlier = this.#memo?.options === this.#optionsDigest ? this.#memo.columns : [];
     const columns = shapeOf(files, { options, earlier, pinned: await pinnedTypes(options, query) });
     const rows = new Rows({ columns, key: options.key ?? [], hidden: hiddenColumns(options) }, query);
-    const shape = digest(columns);
+    const shape = digestOf(columns);
     for (const file of files) {
       if (this.#checked.get(file) !== shape) await rows.check(file);
       this.#checked.set(file, shape);
@@ -150,7 +146,7 @@ export class FileTable {
     }
     for (const warning of warnings) reporter.warn(warning);
     this.#memo = {
-      origin: digest(settings.path),
+      origin: digestOf(settings.path),
       patterns: this.#patternsDigest,
       options: this.#optionsDigest,
       columns,

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { holdsDocuments } from '../../documents/raw.ts';
 import type { FilesSettings } from '../../project/sources/files.ts';
+import { digestOf } from '../../support/digest.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { isSelected } from '../selection.ts';
 import type { KnownTable, SourceContext, SourceTable } from '../source.ts';
 import { documentTables } from './documents.ts';
 import { type DocumentFile, Folder, type TableFile } from './folder.ts';
 import { EXTENSIONS } from './open-file.ts';
-import { digest, FileTable, type Memo, type Reading, type TableContext } from './table.ts';
+import { FileTable, type Memo, type Reading, type TableContext } from './table.ts';
 import { Workbench } from './workbench.ts';
 
 /** How soon to look again at files that may be half-written. */
@@ -67,7 +68,7 @@ export class FileTables {
     for (const { name, memo: text } of known) {
       const memo: Memo | undefined = text === undefined ? undefined : JSON.parse(text);
       const id = name.toLowerCase();
-      if (memo?.origin !== digest(settings.path) || !isSelected(settings, 'public', name) || this.#tables.has(id))
+      if (memo?.origin !== digestOf(settings.path) || !isSelected(settings, 'public', name) || this.#tables.has(id))
         continue;
       this.#tables.set(id, new FileTable(name, memo, this.#context));
     }

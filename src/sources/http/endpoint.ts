@@ -2,7 +2,7 @@ import { Cron } from 'croner';
 import type { Schedule } from '../../project/schedule.ts';
 import type { EndpointSettings, HttpSettings } from '../../project/sources/http.ts';
 import { parametersOf, urlOf } from '../../project/sources/http-endpoints.ts';
-import { digestOf } from '../seen.ts';
+import { digestOf } from '../../support/digest.ts';
 
 export interface Endpoint extends EndpointSettings {
   readonly name: string;
@@ -27,7 +27,7 @@ export function endpointsOf(settings: HttpSettings): Endpoint[] {
       names,
       refresh: endpoint.expires ?? endpoint.schedule ?? (names.length > 0 && !incremental ? false : settings.schedule),
       keepsAll: keep === 'all' || incremental !== undefined,
-      version: digestOf(asked, { ...paginate, max_pages: 0 }).slice(0, 6),
+      version: digestOf([asked, { ...paginate, max_pages: 0 }], 6),
     };
   });
 }

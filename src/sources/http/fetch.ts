@@ -1,8 +1,8 @@
 import type { Malformed } from '../../documents/reading/index.ts';
 import type { HttpSettings } from '../../project/sources/http.ts';
 import { isPaged } from '../../project/sources/http-endpoints.ts';
+import { digestOf } from '../../support/digest.ts';
 import type { Reporter } from '../../support/reporter.ts';
-import { digestOf } from '../seen.ts';
 import type { Client } from './client.ts';
 import { type Endpoint, originOf } from './endpoint.ts';
 import type { Answer } from './exchange.ts';

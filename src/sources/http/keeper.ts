@@ -2,7 +2,7 @@ import { type Malformed, setAside } from '../../documents/reading/index.ts';
 import { DocumentWriter, type OriginWriter } from '../../documents/writer.ts';
 import { present } from '../../support/errors.ts';
 import type { DurableCommits } from '../durable-commits.ts';
-import { digestOf, Seen } from '../seen.ts';
+import { Seen, seenDigest } from '../seen.ts';
 import type { ChangeWriter, SourceTable } from '../source.ts';
 import { type Endpoint, originOf } from './endpoint.ts';
 import { type Page, withParameters } from './page.ts';
@@ -95,7 +95,7 @@ export class Keeper {
     const copies = new Map<string, number>();
     const digests = records.map((record) => {
       copies.set(record, (copies.get(record) ?? 0) + 1);
-      return digestOf(origin, record, copies.get(record));
+      return seenDigest(origin, record, copies.get(record));
     });
     const rounds = await this.#seen.find(digests);
     return records.filter((_, index) => {

@@ -1,6 +1,6 @@
 import type { OAuth2Settings } from '../../project/sources/http.ts';
 import { HEADER_VALUE } from '../../project/sources/http-endpoints.ts';
-import { digestOf } from '../seen.ts';
+import { digestOf } from '../../support/digest.ts';
 import type { SourceContext } from '../source.ts';
 import { type Answer, exchange } from './exchange.ts';
 import { CallFailed, excerpt } from './failure.ts';

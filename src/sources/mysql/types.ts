@@ -1,4 +1,5 @@
 import { quoteText } from '../../sql/quote.ts';
+import { maxDigits } from '../../support/decimals.ts';
 import type { SourceColumn } from '../source.ts';
 import { decodeText } from './unicode.ts';
 
@@ -26,8 +27,6 @@ export interface MappedType extends Pick<SourceColumn, 'type' | 'decode'> {
   /** What to select so that the server prints the value whole, and as it is printed from the log. */
   readonly select?: (column: string) => string;
 }
-
-const maxDigits = 38;
 
 const integers: Readonly<Record<string, string>> = {
   tinyint: 'TINYINT',

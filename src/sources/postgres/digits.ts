@@ -1,18 +1,13 @@
 // A `numeric` with no precision is stored at the smallest scale that holds every value that has been seen in it.
+// Leading and trailing zeros do not count.
 
 import { quoteName } from '../../sql/quote.ts';
+import { type Digits, maxDigits } from '../../support/decimals.ts';
 import { member } from './publication.ts';
 import type { Session } from './session.ts';
 import type { SurveyedColumn, SurveyedTable } from './table.ts';
 import type { Inspector } from './values.ts';
 
-/** How many digits stand before the point, and how many after it. Leading and trailing zeros do not count. */
-export interface Digits {
-  readonly whole: number;
-  readonly scale: number;
-}
-
-export const maxDigits = 38;
 export const noDigits: Digits = { whole: 0, scale: 0 };
 
 const zero = '0'.charCodeAt(0);

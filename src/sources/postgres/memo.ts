@@ -1,10 +1,11 @@
 // What is remembered of a table from one look at the catalog to the next, to tell whether the stream still says
 // everything that has happened to its rows. Whatever cannot be shown to be harmless costs a copy.
 
+import type { Digits } from '../../support/decimals.ts';
 import { digestOf } from '../../support/digest.ts';
 import { present } from '../../support/errors.ts';
 import type { Label } from './catalog-types.ts';
-import { covers, type Digits, digitsInspector, noDigits } from './digits.ts';
+import { covers, digitsInspector, noDigits } from './digits.ts';
 import { expressionVersion } from './generated/expressions.ts';
 import { afterMigration, type LoggedColumn, unaltered } from './logged-columns.ts';
 import { type PartitionVersions, partitionsChange, partitionVersions } from './partitions.ts';

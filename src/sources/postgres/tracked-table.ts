@@ -1,6 +1,7 @@
+import type { Digits } from '../../support/decimals.ts';
 import { present } from '../../support/errors.ts';
 import { type SourceColumn, type SourceTable, TablesChanged } from '../source.ts';
-import { covers, type Digits, digitsInspector, measureDigits, widen } from './digits.ts';
+import { covers, digitsInspector, measureDigits, widen } from './digits.ts';
 import type { Memo } from './memo.ts';
 import type { Session } from './session.ts';
 import type { SurveyedColumn, SurveyedTable } from './table.ts';

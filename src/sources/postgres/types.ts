@@ -1,9 +1,9 @@
 import type { TypeOverride } from '../../project/sources/postgres.ts';
 import { quoteText } from '../../sql/quote.ts';
+import { type Digits, maxDigits } from '../../support/decimals.ts';
 import type { SourceColumn } from '../source.ts';
 import type { CatalogColumn } from './catalog.ts';
 import type { CatalogType } from './catalog-types.ts';
-import { type Digits, maxDigits } from './digits.ts';
 
 export interface MappedType extends Pick<SourceColumn, 'type' | 'decode'> {
   /** Its text may hold dates, whose era must be respelled: see `writeValue`. */

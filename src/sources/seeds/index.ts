@@ -1,5 +1,6 @@
 import type { SeedsSettings } from '../../project/dbt/settings.ts';
 import { rest } from '../../support/abort.ts';
+import { digestOf } from '../../support/digest.ts';
 import { present } from '../../support/errors.ts';
 import {
   type Finding,
@@ -9,7 +10,7 @@ import {
   type SourceTable,
   TablesChanged,
 } from '../source.ts';
-import { digest, SeedTable } from './table.ts';
+import { SeedTable } from './table.ts';
 import { DeclaredTypes } from './types.ts';
 
 const INTERVAL_MS = 250;
@@ -28,7 +29,7 @@ export function createSeedsSource(
   const seedOf = (table: SourceTable): SeedTable => present(tables.get(keyOf(table)), `the seed ${table.name}`);
   /** Stands for the files whose rows the tables hold. */
   const positionOf = (all: readonly SourceTable[]): Position =>
-    digest(all.flatMap((table) => (table.problem ? [] : seedOf(table).mark)).join());
+    digestOf(all.flatMap((table) => (table.problem ? [] : seedOf(table).mark)));
 
   const describe: Source['describe'] = async (known) => {
     const memos = new Map(known.map((table) => [keyOf(table), table.memo]));

@@ -1,9 +1,9 @@
-import { hash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Seed, SeedsSettings } from '../../project/dbt/settings.ts';
 import { suggest } from '../../project/nearest.ts';
 import { readTextFileSync } from '../../project/text-file.ts';
+import { digestOf } from '../../support/digest.ts';
 import { FreshetError, type Problem, toProblem } from '../../support/errors.ts';
 import { Stillness } from '../files/stillness.ts';
 import type { SnapshotWriter, SourceColumn, SourceTable } from '../source.ts';
@@ -24,10 +24,6 @@ interface SeedContext {
   readonly projectDir: string;
   readonly adapter: SeedsSettings['adapter'];
   readonly types: DeclaredTypes;
-}
-
-export function digest(text: string): string {
-  return hash('sha256', text, 'base64url').slice(0, 8);
 }
 
 export class SeedTable {
@@ -63,7 +59,7 @@ export class SeedTable {
       columns,
       key,
       memo,
-      version: digest(JSON.stringify([columns, key])),
+      version: digestOf([columns, key]),
       problem: this.seed.problem ?? this.#problem,
     };
   }
@@ -80,7 +76,7 @@ export class SeedTable {
     try {
       this.#text = readTextFileSync(projectDir, path, 'as written');
       this.#parsed = undefined;
-      const mark = digest(JSON.stringify([path, adapter, delimiter, types, key]) + this.#text);
+      const mark = digestOf([path, adapter, delimiter, types, key, this.#text]);
       if (mark !== this.mark) this.#memo = { mark, columns: await this.#columns() };
       this.#problem = undefined;
     } catch (error) {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { type DocumentBatch, fieldOf, readDocuments } from '../../documents/reading/index.ts';
 import type { DeliveryPart, WebhookSettings } from '../../project/sources/webhook.ts';
-import { digestOf } from '../seen.ts';
+import { seenDigest } from '../seen.ts';
 import { Refusal } from './refusal.ts';
 import type { Scheme } from './schemes.ts';
 
@@ -81,7 +81,7 @@ export async function readDelivery(
   return {
     endpoint,
     origin: id?.slice(0, 200) ?? `/${path.slice(0, 200)}`,
-    digest: identity && digestOf(endpoint, identity),
+    digest: identity && seenDigest(endpoint, identity),
     batches,
     body,
     contentType,

@@ -7,9 +7,9 @@ import { type DeclaredTable, readSchemaFile } from '../../../sources/events/sche
 import { EventTables } from '../../../sources/events/tables.ts';
 import { maskOf } from '../../../sources/privacy/masks.ts';
 import { sourceSchema } from '../../../sources/selection.ts';
-import { scratchQuery } from '../../../store/engine.ts';
 import { FreshetError, present } from '../../../support/errors.ts';
 import type { Reporter } from '../../../support/reporter.ts';
+import { sourceContext } from '../../sources/create.ts';
 import type { StressOptions } from '../results.ts';
 import type { Target } from '../stand-in.ts';
 
@@ -47,15 +47,7 @@ export async function eventTablesOf(
 ): Promise<EventTables> {
   const own = present(project.sources[name], `the source ${name}`);
   const given = own.type === 'changes' || own.type === 'kafka' ? own : undefined;
-  const context = {
-    name,
-    projectDir: project.dir,
-    projectName: project.name,
-    storeId: undefined,
-    timeZone: project.timeZone,
-    reporter,
-    scratchQuery: (sql: string) => scratchQuery(project, sql),
-  };
+  const context = sourceContext(project, name, reporter);
   const inFile = given?.schema === undefined ? [] : await readSchemaFile(given.schema, context);
   const declared = targets.map((target) => declare(target, inFile));
   const labels = declared.map(({ schema, name }) => `${schema}.${name}`);
