@@ -1,4 +1,7 @@
+import { edited } from '../sql/parse/tokens.ts';
 import { quoteName } from '../sql/quote.ts';
+import { mentionsInterval } from '../sql/twins/literals.ts';
+import { aggregateTags } from '../sql/twins/tag-aggregates.ts';
 import { type Engine, functionSchema } from '../store/engine.ts';
 import type { Session } from '../store/session.ts';
 import { FreshetError, toProblem } from '../support/errors.ts';
@@ -21,7 +24,8 @@ function faultIn(faulty: SqlFunction, error: unknown): FunctionFault {
 export class Installer {
   readonly #engine: Pick<Engine, 'register'>;
   readonly #installed = new Map<string, SqlFunction>();
-
+  /** The names of those that mention an interval, or call one that does. */
+  readonly #withIntervals = new Set<string>();
   readonly #schema: string;
 
   constructor(engine: Pick<Engine, 'register'>, schema = functionSchema) {
@@ -33,6 +37,15 @@ export class Installer {
     return this.#installed.get(wanted.name) === wanted;
   }
 
+  async #definitionOf({ name, definition, path, calls = [] }: SqlFunction, session: Session): Promise<string> {
+    if (!path || !(mentionsInterval(definition) || calls.some((it) => this.#withIntervals.has(it)))) return definition;
+    this.#withIntervals.add(name);
+    // The tokeniser tells a call only in a whole statement.
+    const opening = 'create macro m';
+    const tags = await aggregateTags(opening + definition, name, session);
+    return edited(opening + definition, tags).slice(opening.length);
+  }
+
   /** DuckDB binds a macro as it is defined, so the session must see the functions and the tables that it names. */
   async install(wanted: SqlFunction, session: Session): Promise<void> {
     if (this.has(wanted)) return;
@@ -40,7 +53,7 @@ export class Installer {
     if (wanted.native) await this.#engine.register(wanted.native);
     const name = `${this.#schema}.${quoteName(wanted.name)}`;
     try {
-      await session.run(`create or replace macro ${name}${wanted.definition}`);
+      await session.run(`create or replace macro ${name}${await this.#definitionOf(wanted, session)}`);
     } catch (error) {
       throw faultIn(wanted, error);
     }

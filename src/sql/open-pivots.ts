@@ -1,7 +1,7 @@
 // PIVOT t ON status USING count(*)  →  PIVOT t ON status IN ('new', 'paid') USING count(*)
 // DuckDB runs a PIVOT with no list as several statements, and gives no tree for it. So the list is written into its text.
 
-import { before, type Span, spanOf, splitAtCommas, type Token } from './parse/tokens.ts';
+import { before, type Edit, edited, type Span, spanOf, splitAtCommas, type Token } from './parse/tokens.ts';
 import { quoteText } from './quote.ts';
 
 /** An ON expression whose values become columns. */
@@ -106,7 +106,7 @@ export class OpenPivots {
   }
 
   #text(span: Span, keys: readonly OpenKey[], values: PivotValues): string {
-    const insertion = (at: number, text: string): Span & { text: string } => ({ from: at, to: at, text });
+    const insertion = (at: number, text: string): Edit => ({ from: at, to: at, text });
     const inside = keys.filter(({ pivot }) => pivot.from >= span.from && pivot.to <= span.to);
     const lists = inside.flatMap((key) => {
       const list = values[keys.indexOf(key)]?.map(quoteText).join(', ') || noValue;
@@ -121,12 +121,6 @@ export class OpenPivots {
       insertion(from, ` select columns(lambda name: not contains(name, ${noValue})) from (`),
       insertion(to, ') '),
     ]);
-    let [text, at] = ['', span.from];
-    for (const edit of [...lists, ...wrappings].sort((a, b) => a.from - b.from)) {
-      if (edit.from < at) continue;
-      text += this.#sql.slice(at, edit.from) + edit.text;
-      at = edit.to;
-    }
-    return text + this.#sql.slice(at, span.to);
+    return edited(this.#sql, [...lists, ...wrappings], span);
   }
 }

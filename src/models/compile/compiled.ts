@@ -14,8 +14,6 @@ export interface View extends Named {
   readonly version: string;
   /** The names of the functions that must be provided to read it, if any. */
   readonly calls?: readonly string[];
-  /** The SQL of its interval constants and of those beneath it, if any, which its readers keep theirs apart from. */
-  readonly intervals?: readonly string[];
 }
 
 /** A query of a template's, and the answer that the model was rendered with. */

@@ -5,7 +5,6 @@ import type { ModelFile } from '../../project/project.ts';
 import { hasRightAsof, rightAsofFault } from '../../sql/right-asof.ts';
 import { selectRelationSql, standInSql } from '../../sql/table.ts';
 import { verdictSql } from '../../sql/test-verdict.ts';
-import { intervalsIn } from '../../sql/twin-intervals.ts';
 import { plainMessage } from '../../store/failing-row.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { fullStageReasons } from '../explain.ts';
@@ -16,7 +15,7 @@ import { stampOf } from './cache.ts';
 import type { View } from './compiled.ts';
 import { compileModel, compilePivots, type Learned, volatilityOf } from './model.ts';
 import { readText } from './read.ts';
-import { intervalsAround, type Remember, type Resolved, versionsOf } from './resolver.ts';
+import { type Remember, type Resolved, versionsOf } from './resolver.ts';
 import { type InlinedReadable, isInlined, type Readable, withAllBeneath } from './scope.ts';
 import type { ModelSource } from './source.ts';
 import { stageTableName } from './stage-list.ts';
@@ -61,7 +60,7 @@ async function sourceOf(file: ModelFile, query: Resolved, salt: string, binder: 
 async function viewOf(file: ModelFile, query: Resolved, salt: string, remember: Remember): Promise<InlinedReadable> {
   const { sql, stamp, meaning, inputs, functions } = query;
   const naming = namingOf(file);
-  const describe = async (): Promise<{ columns: View['columns']; constants: string[]; isVolatile: boolean }> => {
+  const describe = async (): Promise<{ columns: View['columns']; isVolatile: boolean }> => {
     if (hasRightAsof((await query.text()).syntax))
       throw new FreshetError(`${rightAsofFault}, so a view cannot have one.`, { hint: 'Materialize it as a table.' });
     const binder = await query.binder();
@@ -69,21 +68,13 @@ async function viewOf(file: ModelFile, query: Resolved, salt: string, remember: 
     const columns = await binder.columnsOf(naming);
     return {
       columns,
-      constants: intervalsIn([(await query.text()).syntax]),
       isVolatile: !!volatilityOf({ ...(await query.text()), functions, views: [] }, undefined, binder),
     };
   };
-  const { columns, constants } = await remember(
-    ['view', stamp, naming],
-    describe,
-    ({ isVolatile }) => !!stamp && !isVolatile,
-  );
+  const { columns } = await remember(['view', stamp, naming], describe, ({ isVolatile }) => !!stamp && !isVolatile);
   const tables = inputs.flatMap((it) => (isInlined(it) ? [] : [[it.relation.table.name, it.relation.columns]]));
   const calls = functions.length > 0 ? functions.map(({ name }) => name) : undefined;
-  const { inViews, inMacros } = intervalsAround(query);
-  const met = [...new Set([...constants, ...inViews, ...inMacros])];
-  const intervals = met.length > 0 ? met : undefined;
-  const view = { ...naming, sql, columns, version: versionOf(salt, meaning, columns, tables), calls, intervals };
+  const view = { ...naming, sql, columns, version: versionOf(salt, meaning, columns, tables), calls };
   const own = stampOf(
     naming,
     view.version,

@@ -3,13 +3,14 @@ import type { FunctionLibrary } from '../../functions/library.ts';
 import type { ModelFile } from '../../project/project.ts';
 import { tablesNamed } from '../../sql/parse/syntax.ts';
 import { relationLabel } from '../../sql/table.ts';
-import { type IntervalsAround, intervalsIn, keepIntervalsApart, mayHaveTwins } from '../../sql/twin-intervals.ts';
-import { FreshetError, present } from '../../support/errors.ts';
+import { keepIntervalsApart } from '../../sql/twins/keep-apart.ts';
+import { mentionsInterval } from '../../sql/twins/literals.ts';
+import { present } from '../../support/errors.ts';
 import type { Named, Names } from '../names.ts';
 import type { Binder } from './binder.ts';
 import { stampOf } from './cache.ts';
 import { namesIn, type Outline, outlineOf, type Path, readText, type Text } from './read.ts';
-import { isInlined, type Needs, type Readable, type Scope } from './scope.ts';
+import type { Needs, Readable, Scope } from './scope.ts';
 
 /** A source's table, or a model. */
 export type Input = Named & { readonly file?: ModelFile };
@@ -46,13 +47,6 @@ function stampOfNeeds(sql: string, { inputs, functions }: Needs): string {
   );
 }
 
-export function intervalsAround({ inputs, functions }: Needs): IntervalsAround {
-  return {
-    inViews: inputs.filter(isInlined).flatMap(({ view }) => view.intervals ?? []),
-    inMacros: intervalsIn(functions.flatMap(({ bodies = [] }) => bodies)),
-  };
-}
-
 /** Finds what one model's queries read and call. */
 export class Resolver {
   /** The labels of all that they have named. */
@@ -73,19 +67,10 @@ export class Resolver {
     return apart === query.sql ? query : this.#resolveOwn(apart, home);
   }
 
-  async #withIntervalsApart(query: Resolved): Promise<string> {
-    const { scope, remember } = this.#around;
-    const around = intervalsAround(query);
-    if (!mayHaveTwins(query.sql, around)) return query.sql;
-    return remember(['intervals apart', query.sql, around], async () => {
-      const { session } = await scope.binder();
-      const closed = query.hasOpenPivots ? (await query.text()).open?.closed([]) : undefined;
-      if (!closed) return keepIntervalsApart(query.sql, around, session);
-      if ((await keepIntervalsApart(closed, around, session)) === closed) return query.sql;
-      throw new FreshetError('Beside its PIVOT, DuckDB would confuse equal intervals, such as 1 month and 30 days.', {
-        hint: "List the PIVOT's values with IN, or compute with the intervals in a model of their own.",
-      });
-    });
+  async #withIntervalsApart({ sql, stamp, functions, binder }: Resolved): Promise<string> {
+    if (![sql, ...functions.map(({ definition }) => definition)].some(mentionsInterval)) return sql;
+    const rewrite = async (): Promise<string> => keepIntervalsApart(sql, (await binder()).session);
+    return this.#around.remember(['intervals apart', stamp ?? sql], rewrite, () => stamp !== undefined);
   }
 
   async #resolveOwn(own: string, home: string | undefined): Promise<Resolved> {

@@ -12,6 +12,8 @@ import {
   settleFloats,
 } from '../../sql/rewrites/settle-floats.ts';
 import { hasRightAsof } from '../../sql/right-asof.ts';
+import { standInSql } from '../../sql/table.ts';
+import { hasTwins } from '../../sql/twins/keep-apart.ts';
 import type { Field } from '../../store/session.ts';
 import { present } from '../../support/errors.ts';
 import { namingOf } from '../names.ts';
@@ -64,6 +66,9 @@ export async function stagedPlan(
     return { query: settleFloats(normal, types, newId), columns, normal, types };
   };
   const { query, columns, normal, types } = await prepare(bound);
+  // Putting a named constant in its place can make a pair that the text does not have.
+  if (await hasTwins(printQuery(normal, columns, { table: standInSql }), binder.session))
+    throw new Unsupported('a named constant in an interval that equals another, as 30 days does 1 month');
   const labels = new Map(columns.map((id, index) => [id, `${file.name}.${fields[index]?.name}`]));
   const list = new StageList({ model: file.name, salt, binder: binder.session, newId, labels });
   const cutter = new Cutter(list);

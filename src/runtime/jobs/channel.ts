@@ -28,6 +28,7 @@ import { inDatabaseHint, refuseInPair } from '../standby/limits.ts';
 import type { StoreState } from '../state.ts';
 import { Capture } from './capture.ts';
 import { dialect, loadedValueSql, toDestination, toOutcome } from './dialect.ts';
+import { IntervalGuard } from './intervals.ts';
 import { publication } from './publish.ts';
 import { refuseUnfit } from './tables.ts';
 import { ledgerTables, readDefinitions, recordSql, stampSql, type Workshop } from './workshop.ts';
@@ -62,6 +63,7 @@ function explain(error: Error): never {
 class WarehouseChannel implements Channel {
   readonly #parts: WarehouseParts;
   readonly #options: ChannelOptions;
+  readonly #intervals: IntervalGuard;
   readonly #closings: (() => void)[] = [];
   readonly #sessions: Promise<unknown>[] = [];
   /** One reads the store as anyone does, and the other is in the workshop. */
@@ -69,7 +71,8 @@ class WarehouseChannel implements Channel {
   #worker: Session | undefined;
   #transaction: Transaction | undefined;
 
-  constructor(parts: WarehouseParts, options: ChannelOptions) {
+  constructor(parts: WarehouseParts, options: ChannelOptions, intervals: IntervalGuard) {
+    this.#intervals = intervals;
     this.#parts = parts;
     this.#options = options;
   }
@@ -125,12 +128,18 @@ class WarehouseChannel implements Channel {
   }
 
   async run(statement: Statement): Promise<Outcome> {
-    const { text, values, tokens, isRead } = statement;
+    const { tokens, isRead } = statement;
     refuseForeign(statement.opening);
     // Only the worker has the temporary tables, which Freshet's own statements do not need.
     if (!isRead || this.#transaction || (this.#worker && tokens.length > 0))
-      return toOutcome(await this.#inTransaction((capture) => capture.run(statement)));
-    return toOutcome(await (await this.#reading()).execute(text, values as string[]));
+      return toOutcome(
+        await this.#inTransaction(async (capture, worker) =>
+          capture.run(await this.#intervals.pass(statement, worker)),
+        ),
+      );
+    const reader = await this.#reading();
+    const { text, values } = await this.#intervals.pass(statement, reader);
+    return toOutcome(await reader.execute(text, values as string[]));
   }
 
   async commit(commit: Commit): Promise<void> {
@@ -163,9 +172,10 @@ class WarehouseChannel implements Channel {
 
   async forbidWrites(): Promise<void> {}
 
-  async *stream({ text, values }: Statement): AsyncGenerator<Batch> {
+  async *stream(statement: Statement): AsyncGenerator<Batch> {
     const { asHelper } = this.#parts.readers;
     const reader = await this.#reading();
+    const { text, values } = await this.#intervals.pass(statement, reader);
     const result = await asHelper(() => reader.stream(text, values as string[]));
     try {
       let rows: Value[][] = [];
@@ -226,12 +236,12 @@ export function warehouseTarget(parts: WarehouseParts): Target {
     async open(options): Promise<Channel> {
       if (!parts.isDryRun || parts.state.catalog.tick === 0) await parts.runner();
       // A transaction does not see a function that is defined after it has begun.
-      const { names } = await functionsOf(parts.readers.project);
+      const { names, own } = await functionsOf(parts.readers.project);
       await parts.readers.withFunctions(
         names.filter((name) => !name.startsWith('postgres_')),
         async () => {},
       );
-      const channel = new WarehouseChannel(parts, options);
+      const channel = new WarehouseChannel(parts, options, new IntervalGuard(own));
       await parts.workshop.enter().catch((error: unknown) => channel.close().then(() => Promise.reject(error)));
       return channel;
     },

@@ -85,10 +85,9 @@ export class Reading {
       });
     let cache = this.#checked.get(visibility);
     const known = cache?.statements.get(sql);
-    if (known) return known;
+    if (known && (known.holdsFor?.(parameters ?? []) ?? true)) return known;
     const functions = await functionsOf(this.readers.project);
     const statement = await checkStatement(sql, { session, visibility, functions, parameters });
-    if (statement.isPivoted) return statement;
     if (!cache || cache.characters > mostCheckedCharacters) cache = { statements: new Map(), characters: 0 };
     cache.statements.set(sql, statement);
     cache.characters += sql.length + statement.sql.length;

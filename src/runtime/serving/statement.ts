@@ -1,6 +1,7 @@
 // No setting makes a DuckDB connection safe. So a statement's names are resolved here, among what its grant may read;
 // the tree is printed; and the text that will run is parsed again and checked.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { FunctionLibrary } from '../../functions/library.ts';
 import { OpenPivots } from '../../sql/open-pivots.ts';
 import { type Parsed, parseForPrinting, reprint } from '../../sql/parse/reprint.ts';
@@ -8,7 +9,9 @@ import { allSyntax, type Syntax, tablesNamed } from '../../sql/parse/syntax.ts';
 import { tokensOf } from '../../sql/parse/tokens.ts';
 import { quoteName } from '../../sql/quote.ts';
 import { isRightAsof, rightAsofFault } from '../../sql/right-asof.ts';
-import { intervalsIn, keepIntervalsApart } from '../../sql/twin-intervals.ts';
+import { keepIntervalsApart } from '../../sql/twins/keep-apart.ts';
+import { mentionsInterval } from '../../sql/twins/literals.ts';
+import { computesWithParameters } from '../../sql/twins/parameters.ts';
 import type { Session } from '../../store/session.ts';
 import { storeDatabase } from '../../store/store.ts';
 import { FreshetError } from '../../support/errors.ts';
@@ -25,8 +28,8 @@ export interface Statement {
   readonly reads: readonly string[];
   /** It reads a view for a limited grant. The view's own SQL runs on rows that are not the reader's to see. */
   readonly isVeiled?: boolean;
-  /** Its text was made of the data, and so holds only for this snapshot. */
-  readonly isPivoted?: boolean;
+  /** Whether it may be run again with these. Absent if it always may. */
+  readonly holdsFor?: (parameters: NonNullable<Checking['parameters']>) => boolean;
 }
 
 export interface Checking {
@@ -89,8 +92,13 @@ class Check {
     this.#isOwner = checking.visibility.grant.role === 'owner';
   }
 
+  of(sql: string, parsed: Parsed | undefined): Promise<Statement> {
+    if (!parsed) throw notAQuery();
+    return this.#isOwner ? this.#ofOwner(sql, parsed) : this.#ofReader(parsed);
+  }
+
   /** The project's own user may read files and the engine's tables, so what is not found here is left to DuckDB. */
-  async ofOwner(sql: string, parsed: Parsed): Promise<Statement> {
+  async #ofOwner(sql: string, parsed: Parsed): Promise<Statement> {
     const node = onlyQuery(parsed);
     this.#checkCalls(node);
     for (const path of tablesNamed(node)) this.#find(path);
@@ -108,7 +116,7 @@ class Check {
     return { sql: text, reads: [...this.#reads] };
   }
 
-  async ofReader(parsed: Parsed): Promise<Statement> {
+  async #ofReader(parsed: Parsed): Promise<Statement> {
     const node = onlyQuery(parsed);
     for (const each of allSyntax(node)) spellOutShow(each);
     this.#checkCalls(node);
@@ -129,14 +137,9 @@ class Check {
     return { sql, reads: [...this.#reads], isVeiled: this.#isVeiled };
   }
 
-  /** Call it once the statement is checked, when what it reads and calls is known. */
-  async withIntervalsApart(sql: string): Promise<string> {
-    const { functions, session } = this.#checking;
-    const inViews = [...this.#reads].flatMap((label) => this.#visibility.require(label).intervals ?? []);
-    const inMacros = intervalsIn(functions.needed([...this.#macros]).flatMap(({ bodies = [] }) => bodies));
-    return keepIntervalsApart(sql, { inViews, inMacros }, session).catch((error: unknown) => {
-      throw error instanceof FreshetError ? new Refusal('invalid', error.message, { hint: error.hint }) : error;
-    });
+  /** Of the macros that it calls, once it is checked. */
+  get definitions(): string[] {
+    return this.#checking.functions.needed([...this.#macros]).map(({ definition }) => definition);
   }
 
   #find(path: readonly string[]): Readable | undefined {
@@ -239,19 +242,22 @@ async function closePivots(sql: string, checking: Checking): Promise<string> {
   return pivots.closed(await pivots.values({ rows }));
 }
 
-async function checkPlain(
-  sql: string,
-  parsed: Parsed | undefined,
-  checking: Checking,
-  isApart = false,
-): Promise<Statement> {
-  if (!parsed) throw notAQuery();
+async function checkPlain(sql: string, parsed: Parsed | undefined, checking: Checking): Promise<Statement> {
+  const { session, parameters = [] } = checking;
   const check = new Check(checking);
-  const statement = await (checking.visibility.grant.role === 'owner'
-    ? check.ofOwner(sql, parsed)
-    : check.ofReader(parsed));
-  const apart = isApart ? sql : await check.withIntervalsApart(sql);
-  return apart === sql ? statement : checkPlain(apart, await parseForPrinting(apart, checking.session), checking, true);
+  let statement = await check.of(sql, parsed);
+  const computes = computesWithParameters(onlyQuery(parsed));
+  if (![sql, ...check.definitions, ...(computes ? parameters : [])].some(mentionsInterval))
+    return computes ? { ...statement, holdsFor: (others) => !others.some(mentionsInterval) } : statement;
+  const running = async (text: string): Promise<string> => {
+    if (text !== sql) statement = await new Check(checking).of(text, await parseForPrinting(text, session));
+    return statement.sql;
+  };
+  await keepIntervalsApart(sql, session, { parameters, running }).catch((error: unknown) => {
+    const isPlain = error instanceof FreshetError && !(error instanceof Refusal);
+    throw isPlain ? new Refusal('invalid', error.message, { hint: error.hint }) : error;
+  });
+  return computes ? { ...statement, holdsFor: (others) => isDeepStrictEqual(others, parameters) } : statement;
 }
 
 /** Throws unless it is one query that the grant may run. Call it in the transaction that will run it. */
@@ -263,5 +269,7 @@ export async function checkStatement(sql: string, checking: Checking): Promise<S
   const parsed = await parseForPrinting(sql, checking.session);
   if (parsed) return checkPlain(sql, parsed, checking);
   const closed = await closePivots(sql, checking);
-  return { ...(await checkPlain(closed, await parseForPrinting(closed, checking.session), checking)), isPivoted: true };
+  const statement = await checkPlain(closed, await parseForPrinting(closed, checking.session), checking);
+  // Its text was made of this snapshot's data.
+  return { ...statement, holdsFor: () => false };
 }

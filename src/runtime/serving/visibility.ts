@@ -19,8 +19,6 @@ export interface Condition extends Field {
 
 export interface Readable extends VisibleRelation {
   readonly isTest: boolean;
-  /** As for a `View`. */
-  readonly intervals?: readonly string[];
   /** The grant's limits on its rows. */
   readonly conditions: readonly Condition[];
 }
@@ -67,7 +65,6 @@ function describe(label: string, entry: Entry, project: Project): Omit<Readable,
     columns: shown.columns.map(({ name, type }) => ({ name, type, description: docs?.columns?.[name] })),
     key: relation?.table.keyIsUnique ? visibleKey(relation) : [],
     isTest: test !== undefined,
-    intervals: view?.intervals,
   };
 }
 

@@ -10,6 +10,7 @@ export interface Syntax {
 
   readonly column_names: readonly string[];
   readonly literal: { readonly kind: string; readonly text: string };
+  readonly identifier: string;
   readonly child: Syntax;
   readonly children: readonly Syntax[];
   readonly left: Syntax;

@@ -9,6 +9,8 @@ export interface Span {
 /** A keyword in lower case, or a mark; empty for anything else. A bracket is one token that holds those `inside` it. */
 export interface Token extends Span {
   readonly word: string;
+  /** It names a function. */
+  readonly isCall?: boolean;
   readonly inside?: readonly Token[];
 }
 
@@ -29,9 +31,34 @@ export async function tokensOf(sql: string, engine: { rows(sql: string): Promise
     } else if (/^[([{]$/.test(word)) {
       open.push({ from, word, outer: level });
       level = [];
-    } else if (type !== 'COMMENT') level.push({ from, to, word });
+    } else if (type !== 'COMMENT') level.push({ from, to, word, isCall: type === 'SCALAR_FUNCTION' });
   }
   return level;
+}
+
+/** Each bracket is followed by what it holds. */
+export function flatten(tokens: readonly Token[]): Token[] {
+  return tokens.flatMap((token) => (token.inside ? [token, ...flatten(token.inside)] : [token]));
+}
+
+/** These tokens, and those of each bracket. */
+export function levelsOf(tokens: readonly Token[]): (readonly Token[])[] {
+  return [tokens, ...flatten(tokens).flatMap(({ inside }) => (inside ? [inside] : []))];
+}
+
+export interface Edit extends Span {
+  readonly text: string;
+}
+
+/** An edit within what an earlier one replaces is left out. */
+export function edited(sql: string, edits: readonly Edit[], span: Span = { from: 0, to: sql.length }): string {
+  let [text, at] = ['', span.from];
+  for (const edit of edits.toSorted((a, b) => a.from - b.from)) {
+    if (edit.from < at) continue;
+    text += sql.slice(at, edit.from) + edit.text;
+    at = edit.to;
+  }
+  return text + sql.slice(at, span.to);
 }
 
 export function spanOf(tokens: readonly Token[]): Span {
