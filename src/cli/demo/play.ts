@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Addresses, Warehouse } from '../../index.ts';
+import { rest } from '../../support/abort.ts';
 import { Boards } from './board.ts';
 import { Meter } from './meter.ts';
 import type { Feed, Scenario } from './scenario.ts';
@@ -48,8 +49,7 @@ export async function play(options: Play): Promise<{ meter: Meter; boards: Board
     while (!ending.signal.aborted) {
       await readBoards();
       screen.show(meter, boards);
-      // Rejects only to say that the demo is ending.
-      await sleep(screen.intervalMs, undefined, { signal: ending.signal }).catch(() => {});
+      await rest(screen.intervalMs, ending.signal);
     }
   }
 

@@ -5,6 +5,7 @@ import type { Promotion } from '../../runtime/standby/peer.ts';
 import { leaseMs, lookEveryMs, type PairRecord, Register } from '../../runtime/standby/register.ts';
 import type { PromoteOptions } from '../../runtime/standby/results.ts';
 import type { Location } from '../../storage/open.ts';
+import { withDeadline } from '../../support/abort.ts';
 import { describeProblem, FreshetError, type Problem, toProblem } from '../../support/errors.ts';
 import type { Reporter } from '../../support/reporter.ts';
 import { holdMs } from './admission.ts';
@@ -189,8 +190,8 @@ export class Watch {
     const standby = this.#standby;
     if (!standby) throw new FreshetError('The pair has no standby.', { hint: 'Start one with `freshet run`.' });
     const asked = { ...promotion, epoch: this.record?.epoch, served: this.#judge.served };
-    const signal = AbortSignal.any([this.#closed.signal, AbortSignal.timeout(promotionMs)]);
-    await standby.peer.call('promote', asked, signal).catch((cause: unknown) => {
+    const call = (signal: AbortSignal): Promise<unknown> => standby.peer.call('promote', asked, signal);
+    await withDeadline(promotionMs, this.#closed.signal, call).catch((cause: unknown) => {
       if (cause instanceof FreshetError) throw cause;
       throw new FreshetError(`The standby does not answer: ${toProblem(cause).message}`, { cause });
     });
