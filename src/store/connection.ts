@@ -8,7 +8,7 @@ import {
 import { Activity } from './activity.ts';
 import type { CellGrid } from './cell-grid.ts';
 import { rethrowExplained } from './out-of-memory.ts';
-import { type Bindable, bindAll, ResultStream, readFields } from './result-stream.ts';
+import { type Bindable, PreparedQuery, type ResultStream, readFields } from './result-stream.ts';
 import type { Field } from './session.ts';
 import { StatementCache } from './statement-cache.ts';
 import { toValue, type Value } from './values.ts';
@@ -92,17 +92,18 @@ export abstract class Connection {
     return this.#using(sql, (result) => ({ columns: readFields(result), rows: readRows(result) }), values);
   }
 
-  /** Starts one statement, whose rows are computed as they are read. It does not pass through the gate. */
+  /** One statement, whose rows are computed as they are read. It does not pass through the gate. The caller closes it. */
+  async prepare(sql: string): Promise<PreparedQuery> {
+    return new PreparedQuery(await this.#connection.prepare(sql), {
+      during: (start) => this.activity.during(sql, start),
+      interrupt: () => this.interrupt(),
+    });
+  }
+
+  /** Prepares it, and starts it once. */
   async stream(sql: string, values: readonly Bindable[], mayHaveSpare = false): Promise<ResultStream> {
-    const statement = await this.#connection.prepare(sql);
-    try {
-      bindAll(statement, values, mayHaveSpare);
-      const start = async (): Promise<ResultStream> =>
-        new ResultStream(await statement.stream(), () => this.interrupt());
-      return await this.activity.during(sql, start).catch(rethrowExplained);
-    } finally {
-      statement.destroySync();
-    }
+    const query = await this.prepare(sql);
+    return query.stream(values, mayHaveSpare).finally(() => query.close());
   }
 
   /** Runs one statement of any kind. With `keepAs`, its result is also left in that new table of this session. */

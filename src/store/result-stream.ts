@@ -15,7 +15,7 @@ export function readFields(result: DuckDBResult): Field[] {
 }
 
 /** With `mayHaveSpare`, values that the statement does not use are left out. */
-export function bindAll(statement: DuckDBPreparedStatement, values: readonly Bindable[], mayHaveSpare: boolean): void {
+function bindAll(statement: DuckDBPreparedStatement, values: readonly Bindable[], mayHaveSpare: boolean): void {
   const { parameterCount } = statement;
   const names = Array.from({ length: parameterCount }, (_, index) => statement.parameterName(index + 1));
   const needed = Math.max(0, ...names.map((name, index) => Number(name) || index + 1));
@@ -26,6 +26,37 @@ export function bindAll(statement: DuckDBPreparedStatement, values: readonly Bin
     return [name, value instanceof Uint8Array ? blobValue(value) : value];
   });
   statement.bind(Object.fromEntries(bound));
+}
+
+interface QueryHost {
+  during(start: () => Promise<ResultStream>): Promise<ResultStream>;
+  interrupt(): void;
+}
+
+/**
+ * DuckDB plans it anew at each start only if it reads a table. Any other goes on with the views, macros and time zone
+ * of when it was prepared.
+ */
+export class PreparedQuery {
+  readonly #statement: DuckDBPreparedStatement;
+  readonly #host: QueryHost;
+
+  constructor(statement: DuckDBPreparedStatement, host: QueryHost) {
+    this.#statement = statement;
+    this.#host = host;
+  }
+
+  async stream(values: readonly Bindable[], mayHaveSpare = false): Promise<ResultStream> {
+    bindAll(this.#statement, values, mayHaveSpare);
+    const start = async (): Promise<ResultStream> =>
+      new ResultStream(await this.#statement.stream(), this.#host.interrupt);
+    return this.#host.during(start).catch(rethrowExplained);
+  }
+
+  /** A result that it has started goes on. */
+  close(): void {
+    this.#statement.destroySync();
+  }
 }
 
 /** A result that is computed as it is read. Until it ends or is closed, its session can run nothing else. */

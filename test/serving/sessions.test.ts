@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import type { Serving } from '../../src/runtime/serving/contract.ts';
+import { Connection } from '../../src/store/connection.ts';
 import { ResultStream } from '../../src/store/result-stream.ts';
-import { insert, type LiveProject, until } from '../support/live-project.ts';
+import { insert, type LiveProject, remove, until } from '../support/live-project.ts';
 import { order, rowsOf, servingOf, startShop } from './shop.ts';
 
 const endless = 'select count(*) from range(1e14::bigint)';
@@ -52,6 +53,38 @@ test('a transaction holds one snapshot, through half-read cursors and new functi
   expect(await rows('select twice(count(*)) from shop.orders')).toEqual([[6]]);
   await session.end();
   expect(await rows('select count(*) from shop.orders')).toEqual([[4]]);
+});
+
+test('a repeated query is prepared no more, and still sees new rows, values and zones', async () => {
+  const { session, rows } = await connect();
+  const instant = "timestamptz '2025-01-01 00:00:00+00'::varchar";
+  const [reading, unread] = [
+    `select max(salary), $1::int, ${instant} from shop.staff`,
+    `with unread as (from shop.staff) select ${instant}`,
+  ];
+  for (const round of [1, 2]) await Promise.all([rows(reading, { parameters: [round] }), rows(unread)]);
+  await project.commit(insert('staff', { id: 2, salary: 70 }));
+  await session.setTimeZone('Asia/Tokyo');
+  const prepare = vi.spyOn(Connection.prototype, 'prepare');
+  expect(await rows(reading, { parameters: ['3'] })).toEqual([[70, 3, '2025-01-01 09:00:00+09']]);
+  expect(prepare).not.toHaveBeenCalled();
+  expect(await rows(unread)).toEqual([['2025-01-01 09:00:00+09']]);
+  await expect(rows(reading, { parameters: ['x'] })).rejects.toThrow('Conversion Error');
+  await project.commit(remove('staff', { id: 2 }));
+  expect(await rows(reading, { parameters: [4] })).toEqual([[5, 4, '2025-01-01 09:00:00+09']]);
+});
+
+test('a repeated query sees a new version of its macro, and of its model', async () => {
+  const { rows } = await connect();
+  const sql = 'select twice(one) from edited';
+  const apply = async (factor: number, value: string) => {
+    project.write('functions/own.sql', `create macro twice(x) as x * ${factor};`);
+    project.write('models/edited.sql', `select ${value} as one from shop.staff`);
+    await project.warehouse.apply();
+    return [await rows(sql), await rows(sql), await rows(sql)].flat(2);
+  };
+  expect(await apply(3, 'id')).toEqual([3, 3, 3]);
+  expect(await apply(2, 'salary')).toEqual([10, 10, 10]);
 });
 
 test('several cursors can be open, up to the limit on memory', async () => {

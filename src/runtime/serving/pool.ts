@@ -3,6 +3,7 @@ import type { Session } from '../../store/session.ts';
 import { type Catalog, mirrorRelations } from '../catalog.ts';
 import type { Readers } from '../readers.ts';
 import type { StoreState } from '../state.ts';
+import type { KeptQueries } from './kept-queries.ts';
 import { Budget, type Gate, Line } from './line.ts';
 
 const mostIdle = 8;
@@ -11,6 +12,7 @@ const mostIdle = 8;
 export class Pool {
   readonly #readers: Readers;
   readonly #state: StoreState;
+  readonly #queries: KeptQueries;
   readonly #settingsSql: string;
   readonly #idle: Session[] = [];
   readonly #paths = new WeakMap<Session, string>();
@@ -18,9 +20,10 @@ export class Pool {
   readonly #releases = new Map<Line, () => void>();
   #path: { readonly entries: Catalog['entries']; readonly sql: string } | undefined;
 
-  constructor(readers: Readers, state: StoreState, memoryBytes?: number) {
+  constructor(readers: Readers, state: StoreState, queries: KeptQueries, memoryBytes?: number) {
     this.#readers = readers;
     this.#state = state;
+    this.#queries = queries;
     this.#settingsSql = memoryBytes ? `set operator_memory_limit = '${memoryBytes}B'` : '';
   }
 
@@ -29,7 +32,7 @@ export class Pool {
     const zone = this.#readers.project.timeZone;
     let session = this.#idle.pop();
     if (!session || this.#zones.get(session) !== zone) {
-      session?.close();
+      if (session) this.#close(session);
       session = await this.#readers.keepOpenFor(this.#connect());
       this.#zones.set(session, zone);
     }
@@ -42,6 +45,11 @@ export class Pool {
     const session = await this.#readers.connect('real');
     if (this.#settingsSql) await session.run(this.#settingsSql);
     return session;
+  }
+
+  #close(session: Session): void {
+    this.#queries.forget(session);
+    session.close();
   }
 
   /** Lets bare names find the tables of sources that have come since it connected. Call it outside a transaction. */
@@ -59,7 +67,7 @@ export class Pool {
     void line.after(async () => {
       const isReusable = await tidy().catch(() => false);
       if (isReusable && this.#idle.length < mostIdle && !this.#readers.signal.aborted) this.#idle.push(line.session);
-      else line.session.close();
+      else this.#close(line.session);
       this.#releases.get(line)?.();
       this.#releases.delete(line);
     });

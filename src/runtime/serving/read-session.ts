@@ -122,8 +122,9 @@ export class ReaderSession implements ReadSession {
     return this.#opening((adopt, discard) => {
       const start = async (checked: Statement, notices: readonly string[]): Promise<Cursor> => {
         const columns = project && (await this.#describe(checked.sql, parameters));
-        const select = project && columns ? project(fromSql(checked.sql, columns), columns) : checked.sql;
-        const stream = await connection.session.stream(select, parameters);
+        const stream = await (project && columns
+          ? connection.session.stream(project(fromSql(checked.sql, columns), columns), parameters)
+          : this.#reading.queries.stream(connection.session, checked, parameters));
         const description = { columns: columns ?? stream.columns, notices };
         const cursor = adopt(connection.cursor(stream, description, options, (error) => veiled(error, checked)));
         if (writtenFor) (await this.#settledVisibility()).requireAsIn(writtenFor, checked.reads);

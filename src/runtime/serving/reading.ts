@@ -6,6 +6,7 @@ import type { StoreState } from '../state.ts';
 import type { Audience } from './audience.ts';
 import { type Grant, Refusal, type ServeSettings, type StatementOptions } from './contract.ts';
 import { HeldResults } from './held-results.ts';
+import { KeptQueries } from './kept-queries.ts';
 import { MemoryWatch, QueryMemory, unspillableSql } from './memory-watch.ts';
 import { Pool } from './pool.ts';
 import { checkStatement, type Statement } from './statement.ts';
@@ -26,6 +27,7 @@ export class Reading {
   readonly queryMemory: QueryMemory;
   readonly memory: MemoryWatch;
   readonly results = new HeldResults();
+  readonly queries = new KeptQueries();
   readonly counters = { sessions: 0, subscribers: 0, queries: 0, lookUps: 0, lookUpMisses: 0 };
   readonly #visibilities = new Visibilities();
   readonly #provided = new WeakSet<Visibility>();
@@ -44,11 +46,11 @@ export class Reading {
     this.storeDir = storeDir;
     this.owner = owner;
     this.queryMemory = new QueryMemory(this.limits.query_memory_mb);
-    this.pool = new Pool(readers, state, this.queryMemory.bytes);
+    this.pool = new Pool(readers, state, this.queries, this.queryMemory.bytes);
     const measure = async (): Promise<number> =>
       Number(await this.pool.using(readers.asHelper, (session) => session.value(unspillableSql)));
     this.memory = new MemoryWatch(measure, this.queryMemory);
-    this.ownersPool = new Pool(readers, state);
+    this.ownersPool = new Pool(readers, state, this.queries);
   }
 
   get limits(): ServeSettings['limits'] {

@@ -18,7 +18,7 @@ import { FreshetError } from '../../support/errors.ts';
 import { Refusal, type StatementOptions } from './contract.ts';
 import { listings } from './listings.ts';
 import { isTooDeep, mayCall, mayReadFrom, mostNesting, stackHazardIn } from './rules.ts';
-import { renameTables, spellOutShow } from './table-names.ts';
+import { type Renaming, renameTables, spellOutShow } from './table-names.ts';
 import { pathSql, type Readable, type Visibility, whereSql } from './visibility.ts';
 
 export interface Statement {
@@ -26,6 +26,8 @@ export interface Statement {
   readonly sql: string;
   /** The labels of the relations that it reads. */
   readonly reads: readonly string[];
+  /** It is sure to read a table, so DuckDB plans it anew even if it is kept prepared. */
+  readonly isPlannedEachTime: boolean;
   /** It reads a view for a limited grant. The view's own SQL runs on rows that are not the reader's to see. */
   readonly isVeiled?: boolean;
   /** Whether it may be run again with these. Absent if it always may. */
@@ -82,6 +84,8 @@ class Check {
   /** Trusted SELECTs, and the names under which the statement reads them. */
   readonly #trusted = new Map<string, string>();
   readonly #paths = new Set<string>();
+  /** The very paths in the tree that stand for stored relations. */
+  readonly #stored = new Set<readonly string[]>();
   readonly #macros = new Set<string>();
   #ctes = 0;
   #isVeiled = false;
@@ -111,9 +115,9 @@ class Check {
       needsPrinting = true;
       return [found.schema, found.name];
     };
-    renameTables(node, { table, cte: (name) => name });
+    this.#rename(node, { table, cte: (name) => name });
     const text = needsPrinting ? (await reprint(parsed, this.#checking.session)).sql : `${sql}\n`;
-    return { sql: text, reads: [...this.#reads] };
+    return { sql: text, reads: [...this.#reads], isPlannedEachTime: this.#startsFromTable(node) };
   }
 
   async #ofReader(parsed: Parsed): Promise<Statement> {
@@ -121,7 +125,7 @@ class Check {
     for (const each of allSyntax(node)) spellOutShow(each);
     this.#checkCalls(node);
     // With names of their own, CTEs cannot be taken for tables, even if DuckDB's idea of their scope were another.
-    renameTables(node, { table: (path) => this.#pathFor(path), cte: () => `_freshet_cte_${this.#ctes++}` });
+    this.#rename(node, { table: (path) => this.#pathFor(path), cte: () => `_freshet_cte_${this.#ctes++}` });
     if (this.#trusted.size > 0) this.#dropSchemasOfColumns(node);
     const printed = await reprint(parsed, this.#checking.session);
     const running = onlyQuery(printed.parsed);
@@ -134,12 +138,29 @@ class Check {
     }
     const ctes = [...this.#trusted].map(([select, name]) => `${name} as not materialized (${select})`);
     const sql = ctes.length > 0 ? `with ${ctes.join(', ')} from (${printed.sql})` : printed.sql;
-    return { sql, reads: [...this.#reads], isVeiled: this.#isVeiled };
+    return { sql, reads: [...this.#reads], isPlannedEachTime: this.#startsFromTable(node), isVeiled: this.#isVeiled };
   }
 
   /** Of the macros that it calls, once it is checked. */
   get definitions(): string[] {
     return this.#checking.functions.needed([...this.#macros]).map(({ definition }) => definition);
+  }
+
+  #rename(node: Syntax, { table, cte }: Renaming): void {
+    const noting: Renaming['table'] = (path) => {
+      const renamed = table(path);
+      if ((this.#visibility.resolve(path)?.kind ?? 'view') !== 'view') this.#stored.add(renamed);
+      return renamed;
+    };
+    renameTables(node, { table: noting, cte });
+  }
+
+  /** Only FROM counts. DuckDB may never bind a CTE or a macro's argument, and a view may read no table. */
+  #startsFromTable(node: Syntax): boolean {
+    if (node.type === 'BASE_TABLE') return this.#stored.has(node.qualified_name.path);
+    if (node.type === 'JOIN') return this.#startsFromTable(node.left) || this.#startsFromTable(node.right);
+    if (node.type === 'SUBQUERY') return this.#startsFromTable(node.subquery.node);
+    return node.type === 'SELECT_NODE' && this.#startsFromTable(node.from_table);
   }
 
   #find(path: readonly string[]): Readable | undefined {
