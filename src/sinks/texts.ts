@@ -2,8 +2,7 @@
 
 import { appendFile, mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathSql } from '../sources/tabular/csv.ts';
-import { quoteName } from '../sql/quote.ts';
+import { quoteName, quotePath } from '../sql/quote.ts';
 import type { Encoding } from './encoding.ts';
 import type { Changes, Snapshot } from './sink.ts';
 import { touchedSql } from './staging.ts';
@@ -26,7 +25,7 @@ export async function spoolTexts(
     longest = lines.reduce((most, { length }) => Math.max(most, length), longest);
     await appendFile(path, lines.join(''));
   }
-  return `(select ${names.map((name, at) => `texts[${at + 1}] as ${name}`).join(', ')} from read_json(${pathSql(path)},
+  return `(select ${names.map((name, at) => `texts[${at + 1}] as ${name}`).join(', ')} from read_json(${quotePath(path)},
     format = 'newline_delimited', columns = { texts: 'varchar[]' }, maximum_object_size = ${3 * longest},
     hive_partitioning = false))`;
 }

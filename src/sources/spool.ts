@@ -3,9 +3,9 @@
 
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { quotePath } from '../sql/quote.ts';
 import { digestOf } from '../support/digest.ts';
 import type { SourceColumn, SourceContext } from './source.ts';
-import { pathSql } from './tabular/csv.ts';
 
 export function spoolDir({ projectDir, name }: SourceContext): string {
   return join(projectDir, '.freshet', 'spill', `copy-${digestOf(name)}`);
@@ -30,7 +30,7 @@ export function spooledSql(
     return `c${index}: '${isNumber ? type : 'VARCHAR'}'`;
   });
   const lineBytes = Math.max(2 * longestRow, 2 ** 20);
-  return `read_csv(${pathSql(path)}, columns = {prefix: 'VARCHAR', ${fields.join(', ')}}, auto_detect = false,
+  return `read_csv(${quotePath(path)}, columns = {prefix: 'VARCHAR', ${fields.join(', ')}}, auto_detect = false,
     hive_partitioning = false, header = false, delim = '\t', quote = '', escape = '', new_line = '\\n', nullstr = '\\N',
     max_line_size = ${lineBytes}, buffer_size = ${4 * lineBytes})`;
 }

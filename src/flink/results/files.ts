@@ -3,8 +3,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { pathSql } from '../../sources/tabular/csv.ts';
-import { quoteName, quoteText } from '../../sql/quote.ts';
+import { quoteName, quotePath, quoteText } from '../../sql/quote.ts';
 import type { Field } from '../../store/session.ts';
 
 export interface Part {
@@ -44,7 +43,7 @@ export function nettedSql(paths: readonly string[], columns: readonly Field[]): 
   if (paths.length === 0)
     return `select ${names.map((name) => `null::varchar as ${name}`).join(', ')}, 0 as w where false`;
   const row = quoteText(`struct(${columns.map(({ name }) => `${quoteName(name)} varchar`).join(', ')})`);
-  const files = paths.map(pathSql).join(', ');
+  const files = paths.map(quotePath).join(', ');
   const events = `read_json([${files}], format = 'newline_delimited', hive_partitioning = false, maximum_object_size = 268435456,
     columns = {op: 'varchar', before: ${row}, after: ${row}})`;
   const list = columns.map(

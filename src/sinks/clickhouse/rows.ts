@@ -2,8 +2,7 @@
 
 import { mkdtemp, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathSql } from '../../sources/tabular/csv.ts';
-import { quoteText } from '../../sql/quote.ts';
+import { quotePath, quoteText } from '../../sql/quote.ts';
 import { parquetGroupOption } from '../../store/thrift.ts';
 import type { Encoding } from '../encoding.ts';
 import type { Snapshot } from '../sink.ts';
@@ -76,5 +75,5 @@ export async function fetchRows(
     ({ name, slot, select }) => `${select?.(quoteName(name)) ?? quoteName(name)} AS _freshet_${slot}`,
   );
   await client.download(`SELECT ${list.join(', ')} FROM ${rest}`, path, request);
-  return encoding.decodedSql(`read_parquet(${pathSql(path)}, hive_partitioning = false)`);
+  return encoding.decodedSql(`read_parquet(${quotePath(path)}, hive_partitioning = false)`);
 }

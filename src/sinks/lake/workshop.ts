@@ -1,8 +1,7 @@
 // Reads a table's Parquet files, and writes new ones to the local disk.
 
 import { join } from 'node:path';
-import { pathSql } from '../../sources/tabular/csv.ts';
-import { quoteName, quoteText } from '../../sql/quote.ts';
+import { quoteName, quotePath, quoteText } from '../../sql/quote.ts';
 import { inBulk, parquetGroupOption } from '../../store/thrift.ts';
 import type { Value } from '../../store/values.ts';
 import { present } from '../../support/errors.ts';
@@ -87,7 +86,7 @@ export class Workshop {
       this.declared.includes(name) ? `f.col${this.declared.indexOf(name) + 2}::${stored}` : `t.${quoteName(name)}`,
     );
     return `(select ${values}, f.col0 as file
-      from read_parquet([${paths.map(pathSql).join(', ')}], filename = '_freshet_file', hive_partitioning = false) t
+      from read_parquet([${paths.map(quotePath).join(', ')}], filename = '_freshet_file', hive_partitioning = false) t
       join (values ${described.join(', ')}) f on t._freshet_file = f.col1)`;
   }
 

@@ -1,5 +1,6 @@
+import { quotePath } from '../../sql/quote.ts';
 import { FreshetError, present } from '../../support/errors.ts';
-import { type CsvDialect, type CsvHeader, csvHeaderSql, pathSql } from '../tabular/csv.ts';
+import { type CsvDialect, type CsvHeader, csvHeaderSql } from '../tabular/csv.ts';
 import type { Census } from './csv-census.ts';
 import { withFirstLines } from './csv-text.ts';
 import { needOf } from './csv-types.ts';
@@ -17,7 +18,7 @@ export async function readHeader({ path, query }: Opening, dialect: CsvDialect):
   // A title or a broken quote makes DuckDB pick a delimiter that the file lacks, and then each line passes for a value.
   for (const quote of [`'"'`, `''`]) {
     const [[delimiter] = []] = await query(
-      `select Delimiter from sniff_csv(${pathSql(path)}, quote = ${quote}, all_varchar = true, sample_size = 1)
+      `select Delimiter from sniff_csv(${quotePath(path)}, quote = ${quote}, all_varchar = true, sample_size = 1)
        where len(Columns) > 1`,
     ).catch(() => []);
     if (delimiter) return sniff({ ...dialect, delimiter });

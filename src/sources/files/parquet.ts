@@ -1,8 +1,7 @@
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { quoteName } from '../../sql/quote.ts';
+import { quoteName, quotePath } from '../../sql/quote.ts';
 import { FreshetError, present, reasonOf, toProblem } from '../../support/errors.ts';
-import { pathSql } from '../tabular/csv.ts';
 import { type ParquetColumn, parquetHeaderSql, parquetReaderSql, parquetText } from '../tabular/parquet.ts';
 import type { FileColumn, OpenFile, Opening } from './format.ts';
 
@@ -28,7 +27,7 @@ export async function openParquet(opening: Opening): Promise<OpenFile> {
 
 async function read(opening: Opening): Promise<OpenFile> {
   const { path, place, query } = opening;
-  const schema = `parquet_schema(${pathSql(path)})`;
+  const schema = `parquet_schema(${quotePath(path)})`;
   const [[tooWide, hasInt96] = []] = await query(
     `select any_value(name) filter (precision > 38), bool_or(type = 'INT96') from ${schema}`,
   );

@@ -1,7 +1,7 @@
 // How DuckDB is asked to read a CSV file so that it neither guesses a type nor passes over a row.
 
 import { open } from 'node:fs/promises';
-import { quoteText } from '../../sql/quote.ts';
+import { quotePath, quoteText } from '../../sql/quote.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { ColumnType } from '../events/column-type.ts';
 
@@ -54,11 +54,6 @@ export async function inspectCsv(path: string, place: string, given: CsvDialect 
   }
 }
 
-/** A path as an SQL string. DuckDB takes every path for a pattern. */
-export function pathSql(path: string): string {
-  return quoteText(path.replace(/[*?[]/g, '[$&]'));
-}
-
 /** Only the delimiter is left to DuckDB's detection, which could otherwise take rows for comments or a title. */
 function dialectSql({
   delimiter,
@@ -74,7 +69,7 @@ function dialectSql({
 /** Selects a `CsvHeader`. Faulty rows must not sway the choice of delimiter; they are refused when the file is read. */
 export function csvHeaderSql(path: string, dialect: CsvDialect): string {
   return `select to_json({delimiter: Delimiter, names: list_transform(Columns, lambda c: c.name)})::varchar
-    from sniff_csv(${pathSql(path)}, ${dialectSql(dialect)}, all_varchar = true, sample_size = 1,
+    from sniff_csv(${quotePath(path)}, ${dialectSql(dialect)}, all_varchar = true, sample_size = 1,
       ignore_errors = true, force_match = false)`;
 }
 
@@ -82,7 +77,7 @@ export function csvHeaderSql(path: string, dialect: CsvDialect): string {
 export function csvReaderSql(paths: readonly string[], dialect: CsvDialect, columnCount: number): string {
   const columns = Array.from({ length: columnCount }, (_, index) => `c${index}: 'VARCHAR'`);
   const nulls = [...new Set(['', ...(dialect.nulls ?? [])])].map(quoteText);
-  return `read_csv([${paths.map(pathSql).join(', ')}], ${dialectSql(dialect)}, columns = {${columns.join(', ')}},
+  return `read_csv([${paths.map(quotePath).join(', ')}], ${dialectSql(dialect)}, columns = {${columns.join(', ')}},
     nullstr = [${nulls.join(', ')}], auto_detect = false, hive_partitioning = false, allow_quoted_nulls = false)`;
 }
 

@@ -1,5 +1,5 @@
+import { quotePath } from '../../sql/quote.ts';
 import type { ColumnType } from '../events/column-type.ts';
-import { pathSql } from './csv.ts';
 
 export interface ParquetColumn {
   readonly name: string;
@@ -8,7 +8,7 @@ export interface ParquetColumn {
 
 /** The call that reads files which have the same columns. `int96As` is for the timestamps of Hive, Impala and Spark. */
 export function parquetReaderSql(paths: readonly string[], int96As = 'timestamp'): string {
-  return `read_parquet([${paths.map(pathSql).join(', ')}], hive_partitioning = false, int96_as = '${int96As}')`;
+  return `read_parquet([${paths.map(quotePath).join(', ')}], hive_partitioning = false, int96_as = '${int96As}')`;
 }
 
 /** Selects the `ParquetColumn`s of a reader, as JSON. */
