@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { duration, isUnset, refuse } from './setting-types.ts';
 import { parseSize } from './size.ts';
-import { duration } from './sources/common.ts';
 
 export const alertKinds = [
   'lag',
@@ -15,27 +15,23 @@ export const alertKinds = [
   'role',
 ] as const;
 
-/** Commands that only read leave an unset variable as it is written. */
 function isAbsent(value: string): boolean {
-  return value === '' || value.includes('${');
+  return value === '' || isUnset(value);
 }
 
 const url = z.string().transform((value, context) => {
   const text = value.trim();
   if (isAbsent(text)) return undefined;
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;
-  const params = { hint: 'Give the whole address, starting with https:// or http://.' };
-  context.addIssue({ code: 'custom', message: 'is not the URL of a webhook', params });
-  return z.NEVER;
+  return refuse(context, 'is not the URL of a webhook', 'Give the whole address, starting with https:// or http://.');
 });
 
 const size = z.union([z.string(), z.number()]).transform((value, context) => {
   if (isAbsent(String(value))) return undefined;
-  const bytes = parseSize(String(value));
-  if (bytes) return bytes;
-  const params = { hint: 'Give a number above 0 and a unit, as in 500MB or 2GB.' };
-  context.addIssue({ code: 'custom', message: 'is not a size', params });
-  return z.NEVER;
+  return (
+    parseSize(String(value)) ||
+    refuse(context, 'is not a size', 'Give a number above 0 and a unit, as in 500MB or 2GB.')
+  );
 });
 
 export const alertSettings = z

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { text, timeout } from './sources/common.ts';
+import { text, timeout } from './setting-types.ts';
 
 /** What jobs call the store. */
 export const warehouseConnection = 'warehouse';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { duration, tableOptions, text } from './sources/common.ts';
+import { duration, text } from './setting-types.ts';
+import { tableOptions } from './sources/common.ts';
 import { storageSettings } from './storage.ts';
 
 const storage = storageSettings.optional().describe('How to reach the object store.');

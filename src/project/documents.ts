@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import { FreshetError } from '../support/errors.ts';
-import { isReservedSchema } from './reserved.ts';
+import { isReservedSchema, isSchemaName } from './reserved.ts';
+import { text, texts } from './setting-types.ts';
 
-const text = z.string().min(1);
 const share = z.number().min(0).max(1);
-const key = z.union([text.transform((field) => [field]), z.array(text)]);
 
 const pinnedType = z.enum(['text', 'integer', 'decimal', 'double', 'timestamp']);
 
 const tablePins = z.strictObject({
   name: text.optional().describe('Another name for it.'),
-  key: key.optional().describe('The fields that identify a row. A later row replaces an earlier. [] stops guessing.'),
+  key: texts.optional().describe('The fields that identify a row. A later row replaces an earlier. [] stops guessing.'),
   types: z.record(z.string(), pinnedType).optional().describe('By column: the narrowest type that it may have.'),
 });
 
@@ -18,7 +17,7 @@ const settings = z.strictObject({
   threshold: share.default(0.3).describe('A shape extends a table if its adjustment ratio is below this.'),
   max_added: share.optional().describe("A limit on the ratio's half for added fields."),
   max_missing: share.optional().describe("A limit on the ratio's half for missing fields."),
-  key: key.optional().describe('The fields that identify a record. One that is sent again replaces the earlier.'),
+  key: texts.optional().describe('The fields that identify a record. One that is sent again replaces the earlier.'),
   tables: z.record(z.string(), tablePins).default({}).describe('Pins, by the name that Freshet gave the table.'),
   merge: z.array(z.array(text).min(2)).default([]).describe('Lists of paths whose objects share one table.'),
   split: z.array(text).default([]).describe('Paths whose objects get a table of their own.'),
@@ -45,7 +44,7 @@ export const ingestSettings = z
   .describe('By the name that `freshet ingest` loads into: how its documents become tables.');
 
 export function checkIngestName(name: string): void {
-  if (/^\p{L}[\p{L}\p{N}_-]*$/u.test(name) && !isReservedSchema(name)) return;
+  if (isSchemaName(name) && !isReservedSchema(name)) return;
   throw new FreshetError(`"${name}" cannot be the name of a schema.`, {
     hint: 'Start with a letter, go on with letters, digits, _ or -, and avoid main, temp, system and memory.',
   });

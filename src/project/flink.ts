@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { httpUrl } from './http-url.ts';
-import { duration, selection, text } from './sources/common.ts';
+import { duration, text } from './setting-types.ts';
+import { selection } from './sources/common.ts';
 
 const options = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
 

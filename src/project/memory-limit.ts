@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { availableMemory, defaultMemoryShare, leastMemoryLimit, type MemoryClaim } from '../support/memory.ts';
+import { isUnset, refuse } from './setting-types.ts';
 import { parseSize } from './size.ts';
 
 function readLimit(value: string | number, context: z.RefinementCtx): number | undefined {
   const text = String(value).trim();
-  // Commands that only read leave an unset variable as it is written.
-  if (text === '' || text.includes('${')) return undefined;
+  if (text === '' || isUnset(text)) return undefined;
   const percent = Number(/^(\d+(?:\.\d+)?) ?%$/.exec(text)?.[1]);
   if (percent > 0 && percent <= 100) return Math.max(leastMemoryLimit, Math.floor((availableMemory() * percent) / 100));
   const bytes = parseSize(text);
@@ -14,8 +14,7 @@ function readLimit(value: string | number, context: z.RefinementCtx): number | u
     bytes === undefined
       ? ['is not an amount of memory', 'Give a size with its unit, as in 2GB or 1.5GiB, or a share, as in 60%.']
       : [`is below the least that Freshet runs in, ${leastMemoryLimit / 1e6}MB`, 'Raise it.'];
-  context.addIssue({ code: 'custom', message, params: { hint } });
-  return z.NEVER;
+  return refuse(context, message, hint);
 }
 
 /** Read as bytes. */

@@ -2,7 +2,7 @@ import { type Document, isMap, isNode, isScalar, visit, type YAMLMap } from 'yam
 import { suggest } from './nearest.ts';
 import { offsetOf } from './yaml.ts';
 
-type Fail = (offset: number, message: string, hint: string) => never;
+export type Fail = (offset: number, message: string, hint: string) => never;
 
 const SECTION = 'environments';
 

@@ -9,6 +9,11 @@ export const frozenSchema = 'frozen';
 /** Where a job's table is, unless it is made with a schema. */
 export const jobsSchema = 'jobs';
 
+/** Of a source, or of what `ingest` loads into. */
+export function isSchemaName(name: string): boolean {
+  return /^\p{L}[\p{L}\p{N}_-]*$/u.test(name);
+}
+
 export function isReservedSchema(name: string): boolean {
   return ENGINE_SCHEMAS.has(name.toLowerCase()) || name.toLowerCase() === frozenSchema || isInternalName(name);
 }

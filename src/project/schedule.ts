@@ -1,6 +1,7 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
 import { parseDuration } from './duration.ts';
+import { refuse } from './setting-types.ts';
 
 /** A period in milliseconds, a cron expression, or never. */
 export type Schedule = number | string | false;
@@ -16,9 +17,11 @@ function isCron(text: string): boolean {
 export const schedule = z.string().transform((text, context): Schedule => {
   const read = text === 'never' ? false : parseDuration(text) || (isCron(text) ? text : undefined);
   if (read !== undefined) return read;
-  const params = { hint: 'Write a period such as 6h or 1d, a cron expression such as "0 3 * * *", or never.' };
-  context.addIssue({ code: 'custom', message: 'is not a schedule', params });
-  return z.NEVER;
+  return refuse(
+    context,
+    'is not a schedule',
+    'Write a period such as 6h or 1d, a cron expression such as "0 3 * * *", or never.',
+  );
 });
 
 /** When something that last ran at `last` is next due. Both are in milliseconds since 1970. */

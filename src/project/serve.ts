@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, text } from './sources/common.ts';
+import { count, duration, isUnset, refuse, text } from './setting-types.ts';
 
 export interface Address {
   readonly host: string;
@@ -13,11 +13,8 @@ export function isLoopback(host: string): boolean {
 function readAddress(value: string | number, context: z.RefinementCtx): Address {
   const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d{1,5})$/.exec(String(value)) ?? [];
   if (Number(port) < 65_536) return { host, port: Number(port) };
-  // Commands that only read leave an unset variable as it is written.
-  if (String(value).includes('${')) return { host, port: 0 };
-  const params = { hint: 'Write a port, or a host and a port, as in 0.0.0.0:4090.' };
-  context.addIssue({ code: 'custom', message: 'is not an address', params });
-  return z.NEVER;
+  if (isUnset(String(value))) return { host, port: 0 };
+  return refuse(context, 'is not an address', 'Write a port, or a host and a port, as in 0.0.0.0:4090.');
 }
 
 export const address = z
@@ -37,8 +34,6 @@ export function listener(port: number): z.ZodPipe<z.ZodOptional<z.ZodType>, z.Zo
         : { ...readAddress(value ?? port, context), isDefault: value === undefined },
     );
 }
-
-const count = z.int().positive();
 
 const limits = z.strictObject({
   query_time: duration.prefault('1m').describe('How long a query may compute, or wait for its turn.'),

@@ -5,14 +5,12 @@ import { FreshetError, present } from '../support/errors.ts';
 import { fillEnvironment } from './environment.ts';
 import { environmentOf } from './environment-choice.ts';
 import { SETTINGS_FILE } from './find.ts';
-import { applyEnvironment } from './overrides.ts';
-import { isReservedSchema } from './reserved.ts';
+import { applyEnvironment, type Fail } from './overrides.ts';
+import { isReservedSchema, isSchemaName } from './reserved.ts';
 import { type Complaint, explainIssues, showKey } from './settings-issues.ts';
 import { type Settings, settingsSchema } from './settings-schema.ts';
 import { lineAt, readTextFile } from './text-file.ts';
 import { offsetOf } from './yaml.ts';
-
-type Fail = (offset: number, message: string, hint: string) => never;
 
 const QUOTE_HINT =
   'Check the indentation, and quote a value that starts with * or holds ": ", or a variable in brackets.';
@@ -132,7 +130,7 @@ function checkSourceNames({ sources }: Settings): Complaint | undefined {
       hint,
     });
     if (isReservedSchema(name)) return complain('is reserved', 'Choose another: it becomes the name of a schema.');
-    if (!/^\p{L}[\p{L}\p{N}_-]*$/u.test(name)) {
+    if (!isSchemaName(name)) {
       return complain('is not allowed', 'Start with a letter, and go on with letters, digits, _ or -.');
     }
     if (seen.has(name.toLowerCase())) return complain('is used twice', 'Rename one: SQL names ignore case.');

@@ -9,12 +9,25 @@ export interface Complaint {
   readonly hint: string;
 }
 
+const numberHint = 'Write it in digits, with no quotes, unit or variable.';
+
 const SHAPES: Readonly<Record<string, { name: string; hint: string }>> = {
   string: { name: 'text', hint: 'Write one value, in quotes if YAML would read it as something else.' },
   boolean: { name: 'true or false', hint: 'Write it without quotes.' },
+  number: { name: 'a number', hint: numberHint },
+  integer: { name: 'a whole number', hint: numberHint },
   array: { name: 'a list', hint: 'Write it in brackets, as in [first, second].' },
   object: { name: 'a map', hint: 'Write "key: value" lines under it, indented with spaces.' },
 };
+
+/** What a value that is too large or too small, other than by being empty, must be. */
+function boundIn(issue: z.core.$ZodIssue): string | undefined {
+  if (issue.code !== 'too_small' && issue.code !== 'too_big') return undefined;
+  const [side, limit] = issue.code === 'too_big' ? ['at most', issue.maximum] : ['at least', issue.minimum];
+  if (issue.origin !== 'string' && issue.origin !== 'array') return `be ${issue.inclusive ? side : 'above'} ${limit}`;
+  if (issue.code === 'too_small' && limit === 1) return undefined;
+  return `have ${side} ${limit} ${issue.origin === 'array' ? 'items' : limit === 1 ? 'character' : 'characters'}`;
+}
 
 /** Puts the most telling of zod's issues in a user's words. Values may be secrets, so none is repeated. */
 export function explainIssues(issues: readonly z.core.$ZodIssue[], settings: unknown): Complaint | undefined {
@@ -36,17 +49,29 @@ export function explainIssues(issues: readonly z.core.$ZodIssue[], settings: unk
     const hint = suggest(key, known, `The keys here are ${known.join(', ')}.`);
     return { path: [...path, key], message: `Unknown key "${showKey(key)}"`, hint };
   }
+  const unset = typeof value === 'string' ? /\$\{(\w+)\}/.exec(value)?.[1] : undefined;
+  if (unset && process.env[unset] === undefined)
+    return {
+      path,
+      message: `The environment variable ${unset} is not set`,
+      hint: `Set it, or write \${${unset}:-default}.`,
+    };
+  const described = schema?.description ?? 'Correct it.';
+  if (issue.code === 'invalid_format') return { path, message: `${subject} ${issue.message}`, hint: described };
+  const bound = boundIn(issue);
+  if (bound) return { path, message: `${subject} must ${bound}`, hint: described };
   if (issue.code === 'custom') return { path, message: `${subject} ${issue.message}`, hint: issue.params?.hint ?? '' };
   if (issue.code === 'invalid_union' && path.at(-1) !== 'type')
     return {
       path,
       message: `${subject} is not in a form that it can take`,
-      hint: schema?.description ?? 'See the page of its source.',
+      hint: schema?.description ?? 'See its page of the manual.',
     };
   if (issue.code === 'invalid_union') {
+    const kind = path[0] === 'sinks' ? 'sink' : 'source';
     const types = descend(settings, path.slice(0, -1)).choices.map((choice) => String(typeOf(choice)));
     const hint = suggest(String(value), types, `The types are ${types.join(', ')}.`);
-    return { path, message: `${subject} is ${value === undefined ? 'missing' : 'not a known type of source'}`, hint };
+    return { path, message: `${subject} is ${value === undefined ? 'missing' : `not a known type of ${kind}`}`, hint };
   }
   if (issue.code === 'invalid_value') {
     return { path, message: `${subject} is not a known value`, hint: `Use one of ${issue.values.join(', ')}.` };
@@ -72,6 +97,8 @@ function descend(settings: unknown, path: KeyPath): { value: unknown; schema?: J
     value = member(value, key);
     const child: unknown = member(schema?.properties, key) ?? schema?.items ?? schema?.additionalProperties;
     schema = (child || undefined) as JsonSchema | undefined;
+    const [form, other] = schema?.anyOf ?? [];
+    if (other?.type === 'null') schema = form;
     choices = (schema?.oneOf ?? []) as JsonSchema[];
     if (choices.length > 0) schema = choices.find((choice) => typeOf(choice) === member(value, 'type'));
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { listener } from './serve.ts';
-import { duration, text } from './sources/common.ts';
+import { duration, text } from './setting-types.ts';
 import { storageSettings } from './storage.ts';
 
 export const standbySettings = z

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { text } from './sources/common.ts';
+import { text, webAddress } from './setting-types.ts';
 
 /** How to reach an object store. */
 export const storageSettings = z.strictObject({
-  endpoint: z.url().optional().describe('S3: the URL of a service other than AWS, such as http://localhost:9000.'),
+  endpoint: webAddress.optional().describe('S3: the URL of a service other than AWS, such as http://localhost:9000.'),
   region: text.optional().describe('S3: the region. AWS_REGION if absent, or else us-east-1.'),
   path_style: z.boolean().optional().describe('S3: names the bucket in the path. The default with an endpoint.'),
   access_key_id: text.optional().describe("S3: without it, credentials are found as by AWS's own tools."),

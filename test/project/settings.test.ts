@@ -40,6 +40,15 @@ test('reading commands need no secrets, but do need the time zone', async () => 
   await expect(load('time_zone: ${UNSET_ONE}', { allowMissingEnv: true })).rejects.toThrow('UNSET_ONE is not set');
 });
 
+test('reading commands need no variable for an address or a name, and name one that they do need', async () => {
+  const kafka = shop('type: kafka', 'brokers: [a]', 'topics: [b]', 'registry: { url: "${UNSET_ONE}" }');
+  const bigquery =
+    'type: bigquery, models: [a], credentials: default, project: "${UNSET_ONE}", dataset: "${UNSET_TWO}"';
+  const yaml = `${kafka}sinks: { bq: { ${bigquery} } }\nbackup: { storage: { endpoint: "\${UNSET_ONE}" } }`;
+  expect((await load(yaml, { allowMissingEnv: true })).backup).toEqual({ storage: { endpoint: '${UNSET_ONE}' } });
+  await expect(load('keep_replaced: ${UNSET_ONE}', { allowMissingEnv: true })).rejects.toThrow('UNSET_ONE is not set');
+});
+
 test.each([
   [postgres('url: ${UNSET_ONE}'), 4, /UNSET_ONE is not set/],
   [postgres('url: ${hunter2'), 4, /Malformed/],
@@ -65,6 +74,14 @@ test.each([
   [postgres('url: !hunter2 x'), 4, /Invalid YAML/],
   ['sources:\n\tshop: {}', 2, /Indent with spaces/],
   ['name: a\nname: b', 2, /unique/],
+  ['ingest: { a: { threshold: 2 } }', 1, /threshold must be at most 1.*adjustment ratio/s],
+  ['ingest: { a: { freeze: 3 } }', 1, /freeze must be true or false/],
+  ['ingest: { a: { merge: [[x]] } }', 1, /merge.0 must have at least 2 items/],
+  ['serve: { limits: { sessions: 0 } }', 1, /sessions must be above 0/],
+  ['serve: { limits: { sessions: hunter2 } }', 1, /sessions must be a whole number/],
+  ['serve: { origins: [hunter2] }', 1, /origins.0 must be like https/],
+  ['flink: { url: hunter2 }', 1, /flink.url is not a URL/],
+  ['sinks: { a: { type: lake } }', 1, /not a known type of sink/],
   ['- a', 1, /The file must be a map/],
   ['\ntime_zone: Mars/Olympus', 2, /not a known time zone/],
   ['time_zone: "+08:00"', 1, /not a known time zone/],

@@ -1,3 +1,4 @@
+import { relationLabel } from '../../sql/table.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { fault, member, toValue, type Value } from '../jinja/values.ts';
 import { suggest } from '../nearest.ts';
@@ -15,10 +16,6 @@ export interface Reference {
 
 export function placeOf({ relation }: Node): Place {
   return { schema: relation.parts.schema ?? '', name: relation.parts.identifier ?? '' };
-}
-
-export function labelOf({ schema, name }: Place): string {
-  return schema === 'main' ? name : `${schema}.${name}`;
 }
 
 /** Everything that `ref` and `source` can name. */
@@ -102,14 +99,14 @@ export class Manifest {
     const binding = `\`dbt: { sources: { ${sourceName}: SCHEMA } }\``;
     if (first && rival)
       throw fault(
-        `${subject} could be ${labelOf(first)} or ${labelOf(rival)}`,
+        `${subject} could be ${relationLabel(first)} or ${relationLabel(rival)}`,
         `Choose with ${binding} in freshet.yaml.`,
       );
     const found = first ?? this.nodeBehind(table);
     if (found) return found;
     if (candidates.length > 0)
       throw fault(
-        `No table is ${subject}: there is no ${candidates.map(labelOf).join(' or ')}`,
+        `No table is ${subject}: there is no ${candidates.map(relationLabel).join(' or ')}`,
         `Have a source follow it, or name its schema, or _seeds, with ${binding} in freshet.yaml.`,
       );
     if (isExternal)

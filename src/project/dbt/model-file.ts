@@ -1,9 +1,10 @@
+import { relationLabel } from '../../sql/table.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { toText } from '../jinja/values.ts';
 import type { ModelFile, TestRule } from '../project.ts';
 import { Context } from './context.ts';
 import { WITHIN_YAML } from './entry.ts';
-import { labelOf, type Manifest, placeOf } from './manifest.ts';
+import { type Manifest, placeOf } from './manifest.ts';
 import { readModelConfig } from './model-config.ts';
 import type { Node } from './node.ts';
 import { Answers, renderAsking, Unanswered } from './questions.ts';
@@ -113,10 +114,12 @@ export function modelFileOf(manifest: Manifest, parsed: Parsed): ModelFile {
     config: modelConfig,
     ...(render && { render }),
     ...(refs.length > 0 && { refs }),
-    ...(kind !== 'test' && labelOf(relation) !== name && { relation }),
+    ...(kind !== 'test' && relationLabel(relation) !== name && { relation }),
     ...(kind === 'model' && (materialized === 'view' || materialized === 'ephemeral') && { isView: true }),
     ...(target.type === 'postgres' && { dialect: 'postgres' }),
-    ...(kind === 'test' && { test: ruleOf(node, [...new Set([...refs, ...[...seeds, ...tables].map(labelOf)])]) }),
+    ...(kind === 'test' && {
+      test: ruleOf(node, [...new Set([...refs, ...[...seeds, ...tables].map(relationLabel)])]),
+    }),
     ...(materialized && kind !== 'test' && { materialized }),
     ...(testType && { genericTest: testType }),
     ...(tags.length > 0 && { tags }),

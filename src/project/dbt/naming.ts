@@ -1,8 +1,9 @@
+import { relationLabel } from '../../sql/table.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { toText } from '../jinja/values.ts';
 import { isInternalName, isReservedSchema } from '../reserved.ts';
 import { Context } from './context.ts';
-import { labelOf, type Manifest, placeOf } from './manifest.ts';
+import { type Manifest, placeOf } from './manifest.ts';
 import type { Node } from './node.ts';
 import { Relation } from './relation.ts';
 
@@ -60,7 +61,7 @@ export function labelNodes(nodes: readonly Node[]): void {
       if (rival)
         refuse(
           node,
-          `${labelOf(place)} is also made by ${rival.parts.file.path}`,
+          `${relationLabel(place)} is also made by ${rival.parts.file.path}`,
           'Give one of them another alias or schema.',
         );
       relations.set(node.relation.key(), node);

@@ -1,13 +1,14 @@
 // A plain project is read as a dbt project with no dbt_project.yml, whose templates may leave nothing undefined.
 
 import { isDeepStrictEqual } from 'node:util';
+import { relationLabel } from '../../sql/table.ts';
 import type { Docs, Project, TableDocs } from '../project.ts';
 import type { Settings } from '../settings-schema.ts';
 import { Context } from './context.ts';
 import { Disk } from './disk.ts';
 import { findNodes } from './find-nodes.ts';
 import { genericTests, type Subject } from './generic-tests.ts';
-import { labelOf, Manifest, placeOf } from './manifest.ts';
+import { Manifest, placeOf } from './manifest.ts';
 import { modelFileOf, type Parsed } from './model-file.ts';
 import { labelNodes, placeNode } from './naming.ts';
 import type { Node } from './node.ts';
@@ -72,9 +73,9 @@ function canRun(manifest: Manifest, { node, context }: Parsed): boolean {
 function tableDocsOf(manifest: Manifest, properties: Properties, seeds: readonly Node[]): Record<string, TableDocs> {
   const all = new Map<string, TableDocs>();
   const add = (place: Place, docs: Docs | undefined, tags: string[], aliases: string[]): void => {
-    const known = all.get(labelOf(place));
+    const known = all.get(relationLabel(place));
     const lists = { tags: [...(known?.tags ?? []), ...tags], aliases: [...(known?.aliases ?? []), ...aliases] };
-    all.set(labelOf(place), { ...docs, ...known, ...lists });
+    all.set(relationLabel(place), { ...docs, ...known, ...lists });
   };
   for (const node of seeds) add(placeOf(node), node.docs, node.config.texts('tags'), []);
   for (const table of manifest.sources.all) {

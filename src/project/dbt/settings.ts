@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Problem } from '../../support/errors.ts';
-import { text } from '../sources/common.ts';
+import { text } from '../setting-types.ts';
 
 export const ADAPTERS = ['duckdb', 'postgres'] as const;
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { text } from '../sources/common.ts';
+import { formed, text, webAddress } from '../setting-types.ts';
 import { delivery } from './common.ts';
 
 /** A table may be modified 1,500 times a day, which is a little more than once a minute. */
@@ -21,19 +21,21 @@ export function isGoogles(endpoint: string): boolean {
 export const bigquerySinkSettings = z
   .strictObject({
     type: z.literal('bigquery').describe('Tables in a BigQuery dataset.'),
-    project: z
-      .string()
-      .regex(/^[a-z0-9.:-]+$/, 'is not the id of a project')
-      .describe('It also runs the jobs.'),
-    dataset: z.string().regex(/^\w+$/, 'may have only letters, digits and underscores').describe('Holds the tables.'),
+    project: formed(
+      (id) => /^[a-z0-9.:-]+$/.test(id),
+      'is not the id of a project',
+      'Give its id, not its name.',
+    ).describe('It also runs the jobs.'),
+    dataset: formed(
+      (name) => /^\w+$/.test(name),
+      'is not the name of a dataset',
+      'Use letters, digits and underscores.',
+    ).describe('Holds the tables.'),
     location: text.optional().describe('Where to create the dataset if it does not exist, such as EU.'),
     credentials: z
       .union([z.literal('default'), z.strictObject({ file: text }), z.strictObject({ token: text })])
       .describe("{ file: KEY.json }, { token: TOKEN }, or default for this machine's Application Default Credentials."),
-    endpoint: z
-      .url({ protocol: /^https?$/ })
-      .default('https://bigquery.googleapis.com')
-      .describe('Of the API.'),
+    endpoint: webAddress.default('https://bigquery.googleapis.com').describe('Of the API.'),
     ...arrangement,
     options: z
       .record(z.string(), z.strictObject(arrangement))

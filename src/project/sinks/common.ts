@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, text } from '../sources/common.ts';
+import { duration, text } from '../setting-types.ts';
 
 interface Delivery {
   models: z.ZodArray<z.ZodString>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, text } from '../sources/common.ts';
+import { duration, text, texts } from '../setting-types.ts';
 import { delivery } from './common.ts';
 
 const timeout = duration.prefault('30s').describe('How long the server may be silent, unless it is busy.');
@@ -19,11 +19,9 @@ export const mysqlSinkSettings = z.strictObject({
   ...delivery('250ms'),
 });
 
-const terms = z.union([text, z.array(text)]).transform((value) => [value].flat());
-
 const arrangement = {
-  partition_by: terms.optional().describe('Columns, or year(COLUMN), month(COLUMN) or day(COLUMN).'),
-  order_by: terms.optional().describe('What rows are sorted by, ahead of their key. Written as partition_by is.'),
+  partition_by: texts.optional().describe('Columns, or year(COLUMN), month(COLUMN) or day(COLUMN).'),
+  order_by: texts.optional().describe('What rows are sorted by, ahead of their key. Written as partition_by is.'),
 };
 
 export const clickhouseSinkSettings = z.strictObject({

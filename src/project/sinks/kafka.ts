@@ -1,9 +1,14 @@
 import { z } from 'zod';
+import { formed } from '../setting-types.ts';
 import { kafkaSettings } from '../sources/kafka.ts';
 import { delivery } from './common.ts';
 
 const { brokers, tls, sasl } = kafkaSettings.shape;
-const topicPart = z.string().regex(/^[\w.-]*$/, 'may have only letters, digits, dots, hyphens and underscores');
+const topicPart = formed(
+  (part) => /^[\w.-]*$/.test(part),
+  "cannot be in a topic's name",
+  'Use letters, digits, dots, hyphens and underscores.',
+);
 
 export const kafkaSinkSettings = z.strictObject({
   type: z.literal('kafka').describe('A compacted Kafka topic for each relation.'),

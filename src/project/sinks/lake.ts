@@ -1,13 +1,11 @@
 import { z } from 'zod';
-import { duration, text } from '../sources/common.ts';
+import { duration, text, texts } from '../setting-types.ts';
 import { storageSettings } from '../storage.ts';
 import { delivery } from './common.ts';
 
-const names = z.union([text, z.array(text)]).transform((value) => [value].flat());
-
 const arrangement = {
-  partition_by: names.optional().describe('Columns that name folders, or year(COLUMN), month(COLUMN) or day(COLUMN).'),
-  cluster_by: names.optional().describe('Columns by which rows are sorted into files.'),
+  partition_by: texts.optional().describe('Columns that name folders, or year(COLUMN), month(COLUMN) or day(COLUMN).'),
+  cluster_by: texts.optional().describe('Columns by which rows are sorted into files.'),
   file_rows: z
     .int()
     .min(2048)

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, text } from '../sources/common.ts';
+import { duration, text } from '../setting-types.ts';
 import { tlsFiles } from '../sources/kafka.ts';
 import { delivery } from './common.ts';
 

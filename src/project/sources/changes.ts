@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { text } from './common.ts';
+import { text } from '../setting-types.ts';
 import { eventSettings } from './events.ts';
 
 export const changesSettings = z.strictObject({

@@ -1,21 +1,6 @@
 import { z } from 'zod';
 import { columnDocumentSettings } from '../documents.ts';
-import { parseDuration } from '../duration.ts';
-
-export const text = z.string().min(1);
-
-/** Read as milliseconds. */
-export const duration = z.string().transform((value, context) => {
-  const ms = parseDuration(value);
-  if (ms) return ms;
-  const params = { hint: 'Give a number above 0 and a unit (ms, s, m, h or d), as in 30s.' };
-  context.addIssue({ code: 'custom', message: 'is not a length of time', params });
-  return z.NEVER;
-});
-
-export const timeout = duration
-  .optional()
-  .describe('How long the server may be silent, unless it is busy. 1m if absent.');
+import { duration, text } from '../setting-types.ts';
 
 const mask = z.union([z.null(), z.literal('pseudonym'), z.strictObject({ text: z.string() })]);
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { eventTableOptions, optionsByTable, selection, text } from './common.ts';
+import { text } from '../setting-types.ts';
+import { eventTableOptions, optionsByTable, selection } from './common.ts';
 
 /** The settings of every source that is made of messages. */
 export const eventSettings = {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { documentSettings } from '../documents.ts';
+import { duration, text } from '../setting-types.ts';
 import { storageSettings } from '../storage.ts';
-import { duration, optionsByTable, selection, tableOptions, text } from './common.ts';
+import { optionsByTable, selection, tableOptions } from './common.ts';
 
 const character = z.string().max(1);
 

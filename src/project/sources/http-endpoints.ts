@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { isUnset } from '../setting-types.ts';
 import type { EndpointSettings, HttpSettings } from './http.ts';
 
 export const PLACEHOLDER = /(?<!\$)\{([A-Za-z_]\w*)\}/g;
@@ -33,8 +34,7 @@ export function parametersOf(endpoint: EndpointSettings): string[] {
 type Complaint = readonly [key: string, message: string, hint: string];
 
 function* checkUrl(key: string, url: string): Generator<Complaint> {
-  // Commands that only read leave an unset variable as it is written.
-  if (url.includes('${')) return;
+  if (isUnset(url)) return;
   const parsed = URL.parse(url);
   if (!parsed || !/^https?:$/.test(parsed.protocol))
     yield [key, 'is not a URL', 'Start it with https://, or give the source a url.'];
@@ -60,7 +60,7 @@ function* checkIncremental(endpoint: EndpointSettings): Generator<Complaint> {
   if (!incremental) return;
   if (!placeholdersOf(endpoint).has('since'))
     yield ['incremental', 'is not used', 'Write {since} in the request, as in query: { since: "{since}" }.'];
-  if (!(incremental.type === 'time' ? ISO_TIME : /^\d+$/).test(incremental.start) && !incremental.start.includes('${'))
+  if (!(incremental.type === 'time' ? ISO_TIME : /^\d+$/).test(incremental.start) && !isUnset(incremental.start))
     yield ['incremental', 'has a start that does not fit its type', 'Write 2020-01-01T00:00:00Z, or change type.'];
   if (endpoint.keep === 'latest') yield ['keep', 'cannot be latest with incremental', 'Remove it.'];
 }

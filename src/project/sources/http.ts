@@ -2,10 +2,9 @@ import { z } from 'zod';
 import { documentSettings } from '../documents.ts';
 import { parseDuration } from '../duration.ts';
 import { schedule } from '../schedule.ts';
-import { duration, text } from './common.ts';
+import { count, duration, refuse, text } from '../setting-types.ts';
 import { checkEndpoints } from './http-endpoints.ts';
 
-const count = z.int().positive();
 const scalar = z.preprocess(
   (value) => (typeof value === 'boolean' || Number.isSafeInteger(value) ? String(value) : value),
   z.string(),
@@ -16,9 +15,7 @@ const rate = z.string().transform((value, context) => {
   const [, calls, amount, unit] = /^([1-9]\d*) ?\/ ?([\d.]*) ?([a-z]+)$/.exec(value) ?? [];
   const periodMs = parseDuration(`${amount || 1}${unit}`);
   if (periodMs) return { calls: Number(calls), periodMs };
-  const params = { hint: 'Write calls and a period, as in 10/s, 5000/h or 100/15m.' };
-  context.addIssue({ code: 'custom', message: 'is not a rate', params });
-  return z.NEVER;
+  return refuse(context, 'is not a rate', 'Write calls and a period, as in 10/s, 5000/h or 100/15m.');
 });
 
 const oauth2 = z.strictObject({

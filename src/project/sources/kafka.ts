@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { documentSettings } from '../documents.ts';
 import { httpUrl } from '../http-url.ts';
-import { text } from './common.ts';
+import { text } from '../setting-types.ts';
 import { type EventSettings, eventSettings } from './events.ts';
 
 /** A setting with several forms, which `hint` lists when it has none of them. */

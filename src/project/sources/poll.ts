@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { databaseTableOptions, duration, optionsByTable, selection, text } from './common.ts';
+import { duration, text } from '../setting-types.ts';
+import { databaseTableOptions, optionsByTable, selection } from './common.ts';
 
 const pollTableOptions = databaseTableOptions.extend({
   cursor: text.optional().describe('A column that rises when a row is written, such as updated_at.'),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { databaseTableOptions, optionsByTable, selection, text, timeout } from './common.ts';
+import { text, timeout } from '../setting-types.ts';
+import { databaseTableOptions, optionsByTable, selection } from './common.ts';
 
 const typeOverride = z.enum(['text', 'double']);
 

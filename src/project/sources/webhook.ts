@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { documentSettings } from '../documents.ts';
 import { address, isLoopback } from '../serve.ts';
-import { text } from './common.ts';
+import { text } from '../setting-types.ts';
 
 const part = z.strictObject({
   header: text.optional().describe('The name of a header.'),
