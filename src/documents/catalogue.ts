@@ -1,10 +1,11 @@
 // What was learned, as tables that users can query.
 
-import { createTableSql, type Relation, type Table } from '../sql/table.ts';
+import { createTableSql, type Relation } from '../sql/table.ts';
 import { CellGrid } from '../store/cell-grid.ts';
 import { type Change, writeDifference } from '../store/deltas.ts';
 import type { Session } from '../store/session.ts';
 import type { SchemaDescription } from './description.ts';
+import { derivedRelation } from './relation.ts';
 import { type Site, siteName, storedTableName } from './schema/layout.ts';
 
 type Cell = string | number | boolean | undefined;
@@ -63,21 +64,15 @@ const catalogues: readonly Catalogue[] = [
 
 function relationOf(site: Site, catalogue: Catalogue): Relation {
   const name = siteName(site, catalogue.name);
-  const label = `${site.schema}.${name}`;
   const columns = catalogue.columns.map((column, index) => {
     const [own = '', type = 'VARCHAR'] = column.split(' ');
     return { name: own, type, stored: `c${index}` };
   });
-  const table: Table = {
-    name: storedTableName([site.label, name, columns]),
-    label,
-    columns: columns.map((column) => ({ name: column.stored, type: column.type, label: `${label}.${column.name}` })),
-    key: [],
-    keyIsUnique: false,
-    keyIsNullable: false,
-    size: 'rows',
-  };
-  return { schema: site.schema, name, table, columns };
+  return derivedRelation(
+    { schema: site.schema, name, stored: storedTableName([site.label, name, columns]) },
+    columns,
+    [],
+  );
 }
 
 export function catalogueRelations(site: Site): Relation[] {

@@ -1,6 +1,7 @@
 import type { Relation } from '../sql/table.ts';
 import { catalogueRelations } from './catalogue.ts';
 import type { SchemaDescription } from './description.ts';
+import { derivedRelation } from './relation.ts';
 import { storedTableName } from './schema/layout.ts';
 import { snakeCase } from './schema/words.ts';
 
@@ -8,16 +9,8 @@ import { snakeCase } from './schema/words.ts';
 export function describedRelations({ name: label, schema, tables }: SchemaDescription): Relation[] {
   const own = tables.map(({ name, columns: described }): Relation => {
     const columns = described.map((column, index) => ({ ...column, stored: `c${index}` }));
-    const table = {
-      name: storedTableName([label, name]),
-      label: `${schema}.${name}`,
-      columns: columns.map((it) => ({ name: it.stored, type: it.type, label: `${schema}.${name}.${it.name}` })),
-      key: columns.filter(({ role }) => role === 'id').map(({ stored }) => stored),
-      keyIsUnique: true,
-      keyIsNullable: false,
-      size: 'rows' as const,
-    };
-    return { schema, name, table, columns };
+    const key = columns.filter(({ role }) => role === 'id').map(({ stored }) => stored);
+    return derivedRelation({ schema, name, stored: storedTableName([label, name]) }, columns, key);
   });
   const stem = label === schema ? undefined : snakeCase(label.slice(schema.length));
   return [...own, ...catalogueRelations({ label, schema, stem })];

@@ -13,7 +13,7 @@ function readBy({ args, filter, order = [] }: AggregateCall): ColumnId[] {
 }
 
 /** The columns that a node adds, each with those that its value is made of. */
-function definitionsIn(node: Query): (readonly [ColumnId, readonly ColumnId[]])[] {
+export function definitionsIn(node: Query): (readonly [ColumnId, readonly ColumnId[]])[] {
   switch (node.kind) {
     case 'shared':
       return Object.entries(node.columns).map(([id, inner]) => [id, [inner]]);

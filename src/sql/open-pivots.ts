@@ -1,7 +1,7 @@
 // PIVOT t ON status USING count(*)  →  PIVOT t ON status IN ('new', 'paid') USING count(*)
 // DuckDB runs a PIVOT with no list as several statements, and gives no tree for it. So the list is written into its text.
 
-import { before, type Edit, edited, type Span, spanOf, splitAtCommas, type Token } from './parse/tokens.ts';
+import { before, type Edit, edited, type Span, spanOf, splitAt, type Token } from './parse/tokens.ts';
 import { quoteText } from './quote.ts';
 
 /** An ON expression whose values become columns. */
@@ -43,7 +43,8 @@ function keysOf(pivot: readonly Token[], scopes: readonly Span[]): OpenKey[] {
   const on = pivot.findLastIndex(({ word }) => word === 'on');
   if (on < 0) return [];
   const place = { pivot: spanOf(pivot), source: spanOf(pivot.slice(1, on)), scopes };
-  return splitAtCommas(before(pivot.slice(on + 1), ['using', 'group', 'order', 'limit', 'offset'])).flatMap((item) => {
+  const keys = before(pivot.slice(on + 1), ['using', 'group', 'order', 'limit', 'offset']);
+  return splitAt(keys, ',').flatMap((item) => {
     const list = item.at(-2)?.word === 'in' ? item.at(-1) : undefined;
     if (!list) return [{ ...place, expression: spanOf(item) }];
     const isSubquery = ['select', 'from', 'with', 'values'].includes(list.inside?.[0]?.word ?? '');

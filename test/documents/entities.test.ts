@@ -262,3 +262,9 @@ test.each(['together', 'one by one'])(
     await loader.expectRebuilt();
   },
 );
+
+test('a table may have the name of what every object has', async () => {
+  const api = await startLoader({});
+  await api.load([{ team: 'Lotus' }], { endpoint: 'constructor' });
+  expect(await api.counts()).toEqual({ constructor: 1 });
+});

@@ -210,8 +210,12 @@ test('a right or full ASOF join never reaches DuckDB, which can hang on it', asy
     { result: 'match' },
     { result: 'match' },
   ]);
+  project.write('tests/unapplied.sql', `from (${join('right')}) where b = 3`);
+  expect(await project.warehouse.test()).toMatchObject([{ result: 'fail', rows: [{ id: null, b: 3 }] }]);
   expect(spy.mock.calls.join()).toMatch(/asof left/i);
-  expect(spy.mock.calls.join()).not.toMatch(/asof (right|full)/i);
+  expect(spy.mock.calls.filter((call) => !/json_serialize|explain|describe/.test(`${call}`)).join()).not.toMatch(
+    /asof (right|full)/i,
+  );
   spy.mockRestore();
   for (const name of ['whole', 'seen']) expect((await project.model(name)).problem?.message).toMatch(/can hang/);
   await expect(project.warehouse.query(join('full outer'))).rejects.toThrow(/can hang/);

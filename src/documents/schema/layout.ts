@@ -2,6 +2,7 @@ import type { DocumentSettings } from '../../project/documents.ts';
 import type { Relation, Table } from '../../sql/table.ts';
 import { digestOf } from '../../support/digest.ts';
 import { FreshetError } from '../../support/errors.ts';
+import { derivedRelation } from '../relation.ts';
 import { type Column, columnsOf } from './columns.ts';
 import { pinnedKinds } from './kinds.ts';
 import type { Pattern, Schema } from './schema.ts';
@@ -42,24 +43,10 @@ export function siteName({ stem }: Site, name: string): string {
 
 function tableOf(site: Site, name: string | undefined, parts: Omit<DerivedTable, 'table'>): DerivedTable {
   const { pattern, columns } = parts;
-  const label = `${site.schema}.${name ?? `(${site.label}, pattern ${pattern.id})`}`;
-  const table: Table = {
-    name: storedTableName([site.label, pattern.id, name, columns.map((it) => [it.stored, it.type, it.name])]),
-    label,
-    columns: columns.map((it) => ({ name: it.stored, type: it.type, label: `${label}.${it.name ?? it.stored}` })),
-    key: ['id'],
-    keyIsUnique: true,
-    keyIsNullable: false,
-    size: 'rows',
-  };
-  const shown = columns.flatMap(({ name: own, type, stored }) =>
-    own === undefined ? [] : [{ name: own, type, stored }],
-  );
-  return {
-    ...parts,
-    table,
-    relation: name === undefined ? undefined : { schema: site.schema, name, table, columns: shown },
-  };
+  const stored = storedTableName([site.label, pattern.id, name, columns.map((it) => [it.stored, it.type, it.name])]);
+  const naming = { schema: site.schema, name: name ?? `(${site.label}, pattern ${pattern.id})`, stored };
+  const relation = derivedRelation(naming, columns, ['id']);
+  return { ...parts, table: relation.table, relation: name === undefined ? undefined : relation };
 }
 
 /** Pins name columns, so they can be applied only once those have names. Returns whether any was new. */
@@ -95,7 +82,8 @@ export function layOut(
   const names = new Set<string>();
   const nameOf = (pattern: Pattern): string | undefined => {
     if (isHidden(pattern)) return undefined;
-    const name = settings.tables[pattern.name ?? '']?.name ?? siteName(site, pattern.name ?? '');
+    const given = pattern.name ?? '';
+    const name = (Object.hasOwn(settings.tables, given) && settings.tables[given]?.name) || siteName(site, given);
     if (!names.has(name.toLowerCase()) && !isTaken(name)) return names.add(name.toLowerCase()) && name;
     throw new FreshetError(`Two tables would appear as ${site.schema}.${name}.`, {
       place: 'freshet.yaml',

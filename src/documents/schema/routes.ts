@@ -46,11 +46,12 @@ function memberAt(tape: Tape, node: number, key: string): number {
 }
 
 function kindOf(tape: Tape, node: number, { route, maySayKind }: Outline): string | undefined {
+  if (!maySayKind) return undefined;
   const textOf = (key: string): string => {
     const member = memberAt(tape, node, key);
     return member >= 0 && tape.kind(member) === STRING ? tape.text(member) : '';
   };
-  return maySayKind ? kindSaidBy((key) => route.fields.includes(key), textOf) : undefined;
+  return kindSaidBy((key) => route.fields.includes(key), textOf);
 }
 
 /** Hashes an object's keys, in any order. A collision only sends a document to a table that then makes room for it. */

@@ -55,12 +55,14 @@ export async function runTest(
   };
   const problem = whyUnplanned(model) ?? whyUnready(model, catalog);
   if (problem || !model.plan) return { ...blank, problem };
-  const { relation, sql, volatility } = model.plan;
+  const { relation, sql, batchSql, volatility } = model.plan;
   const { relation: stored, test, halt } = catalog.entries.get(name) ?? {};
   const isMaintained = !halt && !volatility && JSON.stringify(stored) === JSON.stringify(relation);
   if (isMaintained && test?.result === 'pass' && isDeepStrictEqual(test.rule, rule))
     return { ...blank, result: test.result, failures: test.failures };
-  const rows = isMaintained ? `from ${quoteName(relation.schema, relation.name)}` : sql;
+  const names = relation.columns.map((column) => quoteName(column.name));
+  const fresh = batchSql ? `from (${batchSql}) failures(${names.join(', ')})` : sql;
+  const rows = isMaintained ? `from ${quoteName(relation.schema, relation.name)}` : fresh;
   try {
     return { ...blank, ...(await session.transaction(() => judgeTest(session, rule, rows), 'read only')) };
   } catch (error) {

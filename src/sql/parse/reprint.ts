@@ -1,15 +1,13 @@
 // A statement's tree, in a form that can be edited and printed again.
 
 import { FreshetError } from '../../support/errors.ts';
-import { type Syntax, SyntaxFault } from './syntax.ts';
+import { type Parsed, readSerialized } from './syntax.ts';
 
 interface Engine {
   read(sql: string, values: readonly string[]): Promise<{ rows: unknown[][] }>;
 }
 
-export interface Parsed {
-  readonly statements: readonly { readonly node: Syntax }[];
-}
+export type { Parsed };
 
 /**
  * JSON.parse would round large numbers, and turn 10.0 into 10, which DuckDB does not read back. So they stay text.
@@ -17,10 +15,7 @@ export interface Parsed {
  */
 function readTree(json: string, sql: string): Parsed | undefined {
   const placeless = json.replace(/,"query_location(?:_length)?":\d+/g, '');
-  const parsed = JSON.parse(placeless.replace(/(\w":)(-?\d[\d.eE+-]*)/g, '$1{"#":"$2"}'));
-  if (!parsed.error) return parsed;
-  if (parsed.error_type !== 'parser') return undefined;
-  throw new SyntaxFault(parsed.error_message, sql.slice(0, Number(parsed.position ?? 0)).split('\n').length);
+  return readSerialized(placeless.replace(/(\w":)(-?\d[\d.eE+-]*)/g, '$1{"#":"$2"}'), sql);
 }
 
 /** Undefined for valid SQL that has no tree, which is anything but plain SELECTs. */

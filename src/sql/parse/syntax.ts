@@ -82,12 +82,16 @@ export interface OrderSyntax {
   readonly expression: Syntax;
 }
 
-interface Serialized {
+export interface Parsed {
+  readonly statements: readonly { readonly node: Syntax }[];
+}
+
+/** What json_serialize_sql gives. */
+interface Serialized extends Parsed {
   readonly error: boolean;
   readonly error_type: string;
   readonly error_message: string;
   readonly position?: string;
-  readonly statements: readonly { readonly node: Syntax }[];
 }
 
 export class SyntaxFault extends FreshetError {
@@ -99,15 +103,21 @@ export class SyntaxFault extends FreshetError {
   }
 }
 
-/** The statements' trees; undefined for valid SQL that has none, which is anything but plain SELECTs. */
+/** Undefined for valid SQL that has no tree, which is anything but plain SELECTs. */
+export function readSerialized(json: string, sql: string): Parsed | undefined {
+  const parsed: Serialized = JSON.parse(json);
+  if (!parsed.error) return parsed;
+  if (parsed.error_type !== 'parser') return undefined;
+  throw new SyntaxFault(parsed.error_message, sql.slice(0, Number(parsed.position ?? 0)).split('\n').length);
+}
+
+/** The statements' trees, if they have them. */
 export async function parseSyntax(
   sql: string,
   engine: { value(sql: string): Promise<unknown> },
 ): Promise<Syntax[] | undefined> {
-  const parsed: Serialized = JSON.parse(String(await engine.value(`select json_serialize_sql(${quoteText(sql)})`)));
-  if (!parsed.error) return parsed.statements.map(({ node }) => node);
-  if (parsed.error_type !== 'parser') return undefined;
-  throw new SyntaxFault(parsed.error_message, sql.slice(0, Number(parsed.position ?? 0)).split('\n').length);
+  const json = await engine.value(`select json_serialize_sql(${quoteText(sql)})`);
+  return readSerialized(String(json), sql)?.statements.map(({ node }) => node);
 }
 
 /** The nodes directly inside `value`, whatever fields hold them. */

@@ -16,12 +16,14 @@ export interface Token extends Span {
 
 /** For text that has no syntax tree. */
 export async function tokensOf(sql: string, engine: { rows(sql: string): Promise<unknown[][]> }): Promise<Token[]> {
-  const rows = await engine.rows(`select token_type, word from sql_tokenize(${quoteText(sql)}) order by start`);
+  // The parser takes a no-break space for a space, but the tokeniser does not.
+  const spaced = sql.replaceAll('\u00a0', ' ');
+  const rows = await engine.rows(`select token_type, word from sql_tokenize(${quoteText(spaced)}) order by start`);
   const open: { readonly from: number; readonly word: string; readonly outer: Token[] }[] = [];
   let level: Token[] = [];
   let to = 0;
   for (const [type, text] of rows.map((row) => row.map(String) as [string, string])) {
-    const from = sql.indexOf(text, to);
+    const from = spaced.indexOf(text, to);
     to = from + text.length;
     const word = ['KEYWORD', 'OPERATOR', 'TERMINATOR'].includes(type) ? text.toLowerCase() : '';
     const bracket = /^[)\]}]$/.test(word) ? open.pop() : undefined;
@@ -71,7 +73,11 @@ export function before(tokens: readonly Token[], words: readonly string[]): read
   return end < 0 ? tokens : tokens.slice(0, end);
 }
 
-export function splitAtCommas(tokens: readonly Token[]): (readonly Token[])[] {
-  const first = before(tokens, [',']);
-  return first.length < tokens.length ? [first, ...splitAtCommas(tokens.slice(first.length + 1))] : [first];
+export function splitAt(tokens: readonly Token[], mark: string): Token[][] {
+  const parts: Token[][] = [[]];
+  for (const token of tokens) {
+    if (token.word === mark) parts.push([]);
+    else parts.at(-1)?.push(token);
+  }
+  return parts;
 }

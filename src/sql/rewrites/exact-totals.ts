@@ -1,6 +1,7 @@
 // Sums, means and variances, as expressions over sums of whole numbers. Those are exact, so they do not depend on the
 // order of the rows, and a row that leaves can be subtracted.
 
+import { decimalDigits } from '../../support/decimals.ts';
 import { cast, constant, type Expression, form } from '../expression.ts';
 
 /** Builds one call's replacement. Both functions return a column. */
@@ -21,8 +22,8 @@ export function isExactType(type: string): boolean {
 }
 
 function digitsOf(type: string): { readonly width: number; readonly scale: number } {
-  const [, width, scale] = /^DECIMAL\((\d+),\s*(\d+)\)$/.exec(type) ?? [];
-  if (width) return { width: Number(width), scale: Number(scale) };
+  const decimal = decimalDigits(type);
+  if (decimal) return { width: decimal.whole + decimal.scale, scale: decimal.scale };
   return { width: /^U?(TINYINT|SMALLINT|INTEGER)$/.test(type) ? 10 : Number.POSITIVE_INFINITY, scale: 0 };
 }
 

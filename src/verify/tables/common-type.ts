@@ -1,7 +1,6 @@
+import { maxDigits } from '../../support/decimals.ts';
 import type { OpenColumn } from './open-table.ts';
 import { elementOf, exactOf, isFloat, isInstant, isInteger, isText } from './types.ts';
-
-const maxDigits = 38;
 
 /** The type in which values of two types are compared, if there is one. */
 export function commonType(left: string, right: string): string | undefined {
