@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { duration, isUnset, refuse } from './setting-types.ts';
 import { parseSize } from './size.ts';
 
-export const alertKinds = [
+const alertKinds = [
   'lag',
   'paused',
   'failing',

@@ -83,7 +83,7 @@ describe.each(['postgres', 'mysql'] as const)('a mirror of %s', (kind) => {
 
     test('common texts are looked up, by their bytes and not by a collation', async () => {
       const db = await database(`create table t (id int primary key, state varchar(9));
-        insert into t select n, case n % 3 when 0 then 'payé' when 1 then '' end from ${series(1000)}`);
+        insert into t select n, case n % 3 when 0 then 'payé' when 1 then '' end from ${series(2000)}`);
       const { compare, statements } = await mirrored(db.url, 't');
       expect(await compare()).toMatchObject(none);
       expect(statements.at(-1)?.toLowerCase()).toContain(Buffer.from('payé').toString('hex'));

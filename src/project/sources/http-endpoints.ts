@@ -11,7 +11,7 @@ export function urlOf({ url: base }: HttpSettings, { url }: EndpointSettings): s
   return /^https?:/i.test(url) || !base ? url : `${base.replace(/\/+$/, '')}/${url.replace(/^\/+/, '')}`;
 }
 
-export function placeholdersOf({ url, query, headers, json, form, xml }: EndpointSettings): Set<string> {
+function placeholdersOf({ url, query, headers, json, form, xml }: EndpointSettings): Set<string> {
   const names = new Set<string>();
   JSON.stringify([url, query, headers, json, form, xml], (_, value: unknown) => {
     if (typeof value === 'string') for (const [, name = ''] of value.matchAll(PLACEHOLDER)) names.add(name);

@@ -14,6 +14,8 @@ const textsInDigest = 64;
 /** With fewer, values that two rows have swapped cancel more often than by chance. */
 const scrambleRounds = 3;
 
+/** With fewer, asking for the common texts takes longer than their digests do. */
+const leastRowsSampled = 2000;
 const sampleRows = 256;
 const mostCommonTexts = 16;
 const mostCommonTextBytes = 128;
@@ -74,7 +76,8 @@ export class Checksums {
     const { spelling, from, query } = this.#side;
     const { hex, utf8, digest } = spelling;
     const [text, ...more] = this.#read(this.#readable).texts;
-    if (!hex || !text || more.length > 0) return;
+    const { rows = leastRowsSampled } = this.#tables;
+    if (!hex || !text || more.length > 0 || rows < leastRowsSampled) return;
     const common = await query(
       `select ${hex.encode('b')}, ${digest('b', this.#salt.hashFunction)}, count(*) from (select ${utf8(text)} as b from ${from} limit ${sampleRows}) first_rows
        where length(b) <= ${mostCommonTextBytes} group by 1, 2 having count(*) > 1 order by 3 desc limit ${mostCommonTexts}`,

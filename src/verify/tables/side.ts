@@ -46,6 +46,8 @@ export interface Tables {
   readonly key: readonly number[];
   /** One that both sides have. */
   readonly hashFunction: HashFunction;
+  /** About how many rows each has, if that is known. */
+  readonly rows?: number;
 }
 
 export function mapPair<From, To>(pair: Pair<From>, map: (item: From, at: 0 | 1) => To): Pair<To> {

@@ -104,6 +104,7 @@ export async function compareWithSource(options: SourceComparisonOptions): Promi
   const tables: Tables = {
     sides,
     hashFunction,
+    rows: Number(await session.value(`select count(*) from ${options.rows}`)),
     columns,
     key: key.map((keyName) => columns.findIndex(({ name }) => name === keyName)),
   };
