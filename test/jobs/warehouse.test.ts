@@ -156,6 +156,7 @@ test.each([
   ['create schema other; create table other.loose (x int)', /taken by jobs.loose/],
   ['create table odd (x text collate nocase)', /COLLATE/],
   ['create view odd as select 1', /keeps no view/],
+  ['from keyed k asof full join loose l on k.id >= l.id', /can hang/],
   ['set threads = 1', /cannot run SET/],
   ['insert into keyed values (-7, null, 1), (-7, null, 1)', /Constraint/],
 ])('a job cannot %s', async (text, message) => {

@@ -32,7 +32,7 @@ import { IntervalGuard } from './intervals.ts';
 import { publication } from './publish.ts';
 import { refuseUnfit } from './tables.ts';
 import { ledgerTables, readDefinitions, recordSql, stampSql, type Workshop } from './workshop.ts';
-import { refuseForeign } from './writes.ts';
+import { refuseForeign, refuseRightAsof } from './writes.ts';
 
 export interface WarehouseParts {
   readonly state: StoreState;
@@ -130,6 +130,7 @@ class WarehouseChannel implements Channel {
   async run(statement: Statement): Promise<Outcome> {
     const { tokens, isRead } = statement;
     refuseForeign(statement.opening);
+    refuseRightAsof(tokens);
     // Only the worker has the temporary tables, which Freshet's own statements do not need.
     if (!isRead || this.#transaction || (this.#worker && tokens.length > 0))
       return toOutcome(
@@ -173,6 +174,7 @@ class WarehouseChannel implements Channel {
   async forbidWrites(): Promise<void> {}
 
   async *stream(statement: Statement): AsyncGenerator<Batch> {
+    refuseRightAsof(statement.tokens);
     const { asHelper } = this.#parts.readers;
     const reader = await this.#reading();
     const { text, values } = await this.#intervals.pass(statement, reader);

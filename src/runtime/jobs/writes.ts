@@ -2,6 +2,7 @@
 
 import { refuse } from '../../jobs/faults.ts';
 import { keyword, type Token } from '../../jobs/lexer.ts';
+import { rightAsofFault } from '../../sql/right-asof.ts';
 
 /** An INSERT, UPDATE, DELETE or MERGE of one table. Names are in lower case. */
 export interface Write {
@@ -69,4 +70,9 @@ export function refuseForeign(words: string): void {
         ? "Write the type out, as in ENUM('a', 'b')."
         : 'Make it TEMP, or write it in models/ or functions/.',
     );
+}
+
+export function refuseRightAsof(tokens: readonly Token[]): void {
+  if (tokens.some((token, at) => keyword(token) === 'asof' && /^(right|full)$/.test(keyword(tokens[at + 1]))))
+    refuse(`${rightAsofFault}.`, 'Put it in a model, where Freshet rewrites it.');
 }

@@ -107,7 +107,9 @@ async function ordinalityEdits(sql: string, engine: Engine): Promise<Edit[]> {
   const levels = /\bordinality\b/i.test(sql) ? levelsOf(await tokensOf(sql, engine)) : [];
   return levels.flatMap((level) =>
     level.flatMap(({ from, to }, at) => {
-      const [name, call, before] = level.slice(Math.max(0, at - 3), at);
+      let start = at - 3;
+      while (sql[level[start - 1]?.from ?? -1] === '.') start -= 2;
+      const [name, call, before] = [level[start], level[at - 2], level[at - 1]];
       if (!name || !call || before?.word !== 'with' || sql.slice(from, to).toLowerCase() !== 'ordinality') return [];
       return [
         { from: name.from, to: name.from, text: '(select *, 1::bigint as ordinality from ' },
@@ -120,7 +122,7 @@ async function ordinalityEdits(sql: string, engine: Engine): Promise<Edit[]> {
 async function planOf(sql: string, engine: Engine): Promise<Bound[] | undefined> {
   const { rows } = await engine.read('select json_serialize_plan($1::varchar, skip_empty := true)', [sql]);
   // Microseconds may be past what a double holds, and the plan may have a bare NaN or Infinity.
-  return JSON.parse(String(rows[0]?.[0]).replace(/("micros":)(-?\d+)|(\w":)(-?Infinity|NaN)/g, '$1$3"$2$4"')).plans;
+  return JSON.parse(String(rows[0]?.[0]).replace(/("micros":)(-?\d+)|(\w":)(-?(?:inf|nan)\w*)/gi, '$1$3"$2$4"')).plans;
 }
 
 function aggregatesInterval(node: Bound): boolean {
