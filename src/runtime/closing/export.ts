@@ -52,7 +52,7 @@ function takeSnapshot(session: Session, { readers, state }: ExportParts, request
   return session.transaction(async () => {
     const { positions: position } = await loadCatalog(session, '');
     const functions = await functionsOf(readers.project);
-    const checked = await checkStatement(sql, { session, parser: session, visibility, functions, parameters });
+    const checked = await checkStatement(sql, { session, visibility, functions, parameters });
     const { columns } = await session.read(`from (${checked.sql}) limit 0`, parameters);
     const slots = columns.map((_, at) => `c${at}`).join(', ');
     await session.read(`create or replace temp table ${exportTable} as from (${checked.sql}) t(${slots})`, parameters);

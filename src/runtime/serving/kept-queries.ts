@@ -2,12 +2,11 @@
 
 import type { Bindable, PreparedQuery, ResultStream } from '../../store/result-stream.ts';
 import type { Session } from '../../store/session.ts';
-import type { Value } from '../../store/values.ts';
 import { bufferBytes } from '../../support/memory.ts';
 import type { Statement } from './statement.ts';
 
 /** DuckDB does not count what a prepared query holds, which includes its last values. This is a rough guess. */
-function bytesOf(sql: string, values: readonly Bindable[], { columns }: ResultStream): number {
+function bytesOf({ sql }: Statement, values: readonly Bindable[], { columns }: ResultStream): number {
   const lengths = values.map((it) => (typeof it === 'string' || it instanceof Uint8Array ? it.length : 0));
   return 30_000 + 100 * sql.length + 4000 * columns.length + 2 * lengths.reduce((sum, it) => sum + it, 0);
 }
@@ -15,9 +14,8 @@ function bytesOf(sql: string, values: readonly Bindable[], { columns }: ResultSt
 const mostBytes = 32e6;
 const shareOfOneConnection = 1 / 4;
 
-type Key = Statement | string;
 /** In order of last use. */
-type Kept = Map<Key, { readonly query: PreparedQuery; readonly bytes: number }>;
+type Kept = Map<Statement, { readonly query: PreparedQuery; readonly bytes: number }>;
 
 /** The statements that readers repeat, each prepared on the connections that ran it. */
 export class KeptQueries {
@@ -29,33 +27,24 @@ export class KeptQueries {
   async stream(session: Session, statement: Statement, values: readonly Bindable[]): Promise<ResultStream> {
     const isRepeated = this.#seen.has(statement);
     this.#seen.add(statement);
-    const isKept = isRepeated && statement.isPlannedEachTime;
-    return isKept ? this.#start(session, statement, statement.sql, values) : session.stream(statement.sql, values);
-  }
-
-  /** For SQL of Freshet's own, whose rows depend on nothing but its parameters. */
-  async compute(session: Session, sql: string, values: readonly Bindable[]): Promise<Value[][]> {
-    return (await this.#start(session, sql, sql, values)).rows();
-  }
-
-  async #start(session: Session, key: Key, sql: string, values: readonly Bindable[]): Promise<ResultStream> {
+    if (!isRepeated || !statement.isPlannedEachTime) return session.stream(statement.sql, values);
     const kept: Kept = this.#bySession.get(session) ?? new Map();
     this.#bySession.set(session, kept);
-    const query = this.#take(kept, key) ?? (await session.prepare(sql));
+    const query = this.#take(kept, statement) ?? (await session.prepare(statement.sql));
     const stream = await query.stream(values).catch((error: unknown) => {
       query.close();
       throw error;
     });
-    const bytes = bytesOf(sql, values, stream);
-    kept.set(key, { query, bytes });
+    const bytes = bytesOf(statement, values, stream);
+    kept.set(statement, { query, bytes });
     this.#bytes += bytes;
     this.#shrink(kept);
     return stream;
   }
 
-  #take(kept: Kept, key: Key): PreparedQuery | undefined {
-    const { query, bytes = 0 } = kept.get(key) ?? {};
-    kept.delete(key);
+  #take(kept: Kept, statement: Statement): PreparedQuery | undefined {
+    const { query, bytes = 0 } = kept.get(statement) ?? {};
+    kept.delete(statement);
     this.#bytes -= bytes;
     return query;
   }
@@ -74,6 +63,6 @@ export class KeptQueries {
   /** Call it before the connection closes. */
   forget(session: Session): void {
     const kept: Kept = this.#bySession.get(session) ?? new Map();
-    for (const key of kept.keys()) this.#take(kept, key)?.close();
+    for (const statement of kept.keys()) this.#take(kept, statement)?.close();
   }
 }

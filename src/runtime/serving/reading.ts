@@ -9,7 +9,7 @@ import { HeldResults } from './held-results.ts';
 import { KeptQueries } from './kept-queries.ts';
 import { MemoryWatch, QueryMemory, unspillableSql } from './memory-watch.ts';
 import { Pool } from './pool.ts';
-import { type Checking, checkStatement, type Statement } from './statement.ts';
+import { checkStatement, type Statement } from './statement.ts';
 import { Visibilities, type Visibility } from './visibility.ts';
 
 const mostCheckedCharacters = 1_000_000;
@@ -89,10 +89,7 @@ export class Reading {
     const known = cache?.statements.get(sql);
     if (known && (known.holdsFor?.(parameters ?? []) ?? true)) return known;
     const functions = await functionsOf(this.readers.project);
-    const parser: Checking['parser'] = {
-      read: async (select, values) => ({ rows: await this.queries.compute(session, select, values) }),
-    };
-    const statement = await checkStatement(sql, { session, parser, visibility, functions, parameters });
+    const statement = await checkStatement(sql, { session, visibility, functions, parameters });
     if (!cache || cache.characters > mostCheckedCharacters) cache = { statements: new Map(), characters: 0 };
     cache.statements.set(sql, statement);
     cache.characters += sql.length + statement.sql.length;

@@ -36,8 +36,6 @@ export interface Statement {
 
 export interface Checking {
   readonly session: Session;
-  /** Runs the SQL that parses and prints statements. */
-  readonly parser: Parameters<typeof reprint>[1];
   readonly visibility: Visibility;
   readonly functions: FunctionLibrary;
   readonly parameters?: StatementOptions['parameters'];
@@ -118,7 +116,7 @@ class Check {
       return [found.schema, found.name];
     };
     this.#rename(node, { table, cte: (name) => name });
-    const text = needsPrinting ? (await reprint(parsed, this.#checking.parser)).sql : `${sql}\n`;
+    const text = needsPrinting ? (await reprint(parsed, this.#checking.session)).sql : `${sql}\n`;
     return { sql: text, reads: [...this.#reads], isPlannedEachTime: this.#startsFromTable(node) };
   }
 
@@ -129,7 +127,7 @@ class Check {
     // With names of their own, CTEs cannot be taken for tables, even if DuckDB's idea of their scope were another.
     this.#rename(node, { table: (path) => this.#pathFor(path), cte: () => `_freshet_cte_${this.#ctes++}` });
     if (this.#trusted.size > 0) this.#dropSchemasOfColumns(node);
-    const printed = await reprint(parsed, this.#checking.parser);
+    const printed = await reprint(parsed, this.#checking.session);
     const running = onlyQuery(printed.parsed);
     this.#checkCalls(running);
     for (const { type, qualified_name } of allSyntax(running)) {
@@ -252,7 +250,7 @@ async function closePivots(sql: string, checking: Checking): Promise<string> {
   const pivots = /\bpivot/i.test(sql) ? new OpenPivots(sql, await tokensOf(sql, session)) : undefined;
   if (!pivots?.count) throw notAQuery();
   const rows = async (select: string): Promise<unknown[][]> => {
-    const checked = await checkPlain(select, await parseForPrinting(select, checking.parser), checking);
+    const checked = await checkPlain(select, await parseForPrinting(select, session), checking);
     const found = await session
       .stream(`from (${checked.sql}) limit ${mostPivotValues + 1}`, parameters, true)
       .then((values) => values.rows())
@@ -289,10 +287,10 @@ export async function checkStatement(sql: string, checking: Checking): Promise<S
     throw new Refusal('syntax', 'The statement holds a NUL character.', { hint: 'Pass that text as a parameter.' });
   if (isTooDeep(sql))
     throw new Refusal('too-large', `The statement is nested more than ${mostNesting} deep.`, { hint: 'Use CTEs.' });
-  const parsed = await parseForPrinting(sql, checking.parser);
+  const parsed = await parseForPrinting(sql, checking.session);
   if (parsed) return checkPlain(sql, parsed, checking);
   const closed = await closePivots(sql, checking);
-  const statement = await checkPlain(closed, await parseForPrinting(closed, checking.parser), checking);
+  const statement = await checkPlain(closed, await parseForPrinting(closed, checking.session), checking);
   // Its text was made of this snapshot's data.
   return { ...statement, holdsFor: () => false };
 }
