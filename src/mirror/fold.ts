@@ -1,6 +1,7 @@
 import { netSql } from '../sql/difference.ts';
 import { quoteText } from '../sql/quote.ts';
 import { columnList } from '../sql/table.ts';
+import { mostRoutineRows } from '../store/routine.ts';
 import type { Session } from '../store/session.ts';
 import { areMany, decodeAllSql, decodeKeySql, decodeSql, type Events, operations } from './events.ts';
 import type { Mirror } from './mirror.ts';
@@ -12,8 +13,9 @@ export function decidingEventsSql(mirror: Mirror, events: Pick<Events, 'from' | 
   if (mirror.copied.key.length === 0) return from;
   const key = decodeKeySql(mirror).join(', ');
   const [order, extreme] = mirror.source.keeping?.isAppendOnly ? ['asc', 'min'] : ['desc', 'max'];
-  // DISTINCT ON plans quicker, but holds every value in memory that cannot spill.
-  if (!areMany(events)) return `(select distinct on (${key}) * from ${from} order by seq ${order})`;
+  // DISTINCT ON plans quicker, but copies every value, and to memory that cannot spill.
+  if (events.count <= mostRoutineRows && !areMany(events))
+    return `(select distinct on (${key}) * from ${from} order by seq ${order})`;
   return `(from ${from} where seq in (select ${extreme}(seq) from ${from} group by ${key}))`;
 }
 

@@ -5,6 +5,7 @@ import type { CellGrid } from '../store/cell-grid.ts';
 import { relaxMemory, squeezeMemory } from '../store/memory.ts';
 import type { Session } from '../store/session.ts';
 import type { Problem } from '../support/errors.ts';
+import { Backlog } from './backlog.ts';
 import type { Batch, TableNews } from './batch.ts';
 import { type Commit, Commits } from './commits.ts';
 import type { Events } from './events.ts';
@@ -46,6 +47,8 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
   readonly #pausedEarlier: Set<Mirror>;
   #news: Commit['news'] = [];
   #beganAt: number | undefined;
+  /** Until the source has caught up. */
+  #backlog: Backlog | undefined;
   #isCaughtUp = false;
   #isAbandoned = false;
   #waiting: (() => void)[] = [];
@@ -60,7 +63,8 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     this.anew = new Set(anew.map(({ source }) => source));
     this.#awaitingTruncation = new Set(anew);
     this.#pausedEarlier = new Set(options.paused);
-    if (kind !== 'changes') this.#news = mirrors.map((mirror) => [mirror, { isCopy: kind === 'snapshot' }]);
+    if (kind === 'changes') this.#backlog = new Backlog();
+    else this.#news = mirrors.map((mirror) => [mirror, { isCopy: kind === 'snapshot' }]);
   }
 
   #endReplay(passed: Position): void {
@@ -138,6 +142,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
       isForced,
     );
     this.#beganAt = undefined;
+    this.#backlog?.noteCommit();
     if (this.#news.length > 0) this.#news = [];
     if (wasIdle) this.#options.wake();
   }
@@ -146,6 +151,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     this.commits.addNews([...this.#pausedEarlier].map((mirror) => [mirror, { pause: 'ended' }]));
     this.#pausedEarlier.clear();
     this.#isCaughtUp = true;
+    this.#backlog = undefined;
     this.#options.wake();
   }
 
@@ -166,7 +172,13 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
   }
 
   get isFull(): boolean {
-    return this.#staging.isFull;
+    const backlog = this.commits.hasTransactions ? this.#backlog : undefined;
+    return backlog ? this.#staging.counter.bytes >= backlog.mostBytes : this.#staging.isFull;
+  }
+
+  /** Whether a tick had better wait for more. */
+  get isGathering(): boolean {
+    return this.#backlog?.isPouring === true && !this.isFull;
   }
 
   /** How long ago the transaction that is being written committed at its source, if that says. */
@@ -219,6 +231,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
    */
   async stage(session: Session): Promise<{ batch: Batch; settle: () => Promise<void> } | undefined> {
     const taken = this.commits.take();
+    this.#backlog?.noteTaken();
     const flushing = this.#staging.flush(session, taken?.seq);
     const replayed = new Set([...this.#passedEnds].flatMap(([end, seq]) => (taken && seq <= taken.seq ? [end] : [])));
     this.#release();

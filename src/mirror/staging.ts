@@ -80,7 +80,7 @@ export class Staging {
       const areNewDocuments = !events.mayReplace && holdsDocuments(mirror.source) && !keepsHistory(mirror);
       if (!earlier && (isDue || areNewDocuments)) {
         const names = eventColumnNames(mirror.copied, keepsHistory(mirror)).join(', ');
-        const from = `(from ${session.show(events.from, grid)} g(${names}))`;
+        const from = `(from ${session.show(events.from, grid, true)} g(${names}))`;
         this.#staged.set(mirror, { ...events, from, shown: grid, grid: areNewDocuments ? grid : undefined });
         continue;
       }

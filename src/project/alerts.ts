@@ -2,18 +2,7 @@ import { z } from 'zod';
 import { duration, isUnset, refuse } from './setting-types.ts';
 import { parseSize } from './size.ts';
 
-const alertKinds = [
-  'lag',
-  'paused',
-  'failing',
-  'check',
-  'test',
-  'job',
-  'wal',
-  'disk',
-  'stopped',
-  'role',
-] as const;
+const alertKinds = ['lag', 'paused', 'failing', 'check', 'test', 'job', 'wal', 'disk', 'stopped', 'role'] as const;
 
 function isAbsent(value: string): boolean {
   return value === '' || isUnset(value);

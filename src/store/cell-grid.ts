@@ -2,6 +2,9 @@ import { DOUBLE, type DuckDBAppender, DuckDBDataChunk, type DuckDBType, VARCHAR 
 import { cellBytes, Slab } from './slab.ts';
 
 const mostRowsInChunk = 2048;
+const [fewRows, fewBytes] = [256, 2 ** 18];
+
+type GridRow = Record<string, number | string | undefined>;
 
 /** Rows on their way into DuckDB: some DOUBLE columns, then some VARCHAR columns. Setters write to the last row. */
 export class CellGrid {
@@ -9,6 +12,7 @@ export class CellGrid {
   readonly textColumns: number;
   readonly slabs: Slab[] = [];
   #slab: Slab;
+  #fewRows: GridRow[] | false | undefined;
 
   constructor(numberColumns: number, textColumns: number) {
     this.numberColumns = numberColumns;
@@ -25,8 +29,11 @@ export class CellGrid {
     return this.slabs.reduce((sum, slab) => sum + slab.longValueBytes, 0);
   }
 
-  get types(): DuckDBType[] {
-    return [...Array(this.numberColumns).fill(DOUBLE), ...Array(this.textColumns).fill(VARCHAR)];
+  get columns(): { readonly name: string; readonly type: DuckDBType }[] {
+    return [
+      ...Array.from({ length: this.numberColumns }, (_, index) => ({ name: `n${index}`, type: DOUBLE })),
+      ...Array.from({ length: this.textColumns }, (_, index) => ({ name: `t${index}`, type: VARCHAR })),
+    ];
   }
 
   /** Returns the bytes that the row takes, long values aside. */
@@ -52,10 +59,29 @@ export class CellGrid {
     this.#slab.setBytes(column, bytes, start, end);
   }
 
-  /** A text column's values, if the rows are few. */
-  fewTexts(column: number): (string | undefined)[] | undefined {
-    const slab = this.#slab;
-    return this.slabs.length > 1 ? undefined : Array.from({ length: slab.rows }, (_, row) => slab.text(column, row));
+  /** Its rows by column name, if they are few and short, and all their text is valid. Ask once no more will be added. */
+  get fewRows(): readonly GridRow[] | undefined {
+    if (this.rows > fewRows || this.longValueBytes > fewBytes) return undefined;
+    this.#fewRows ??= this.#readRows();
+    return this.#fewRows || undefined;
+  }
+
+  #readRows(): GridRow[] | false {
+    const { columns, numberColumns } = this;
+    const rows: GridRow[] = [];
+    for (const slab of this.slabs) {
+      for (let index = 0; index < slab.rows; index++) {
+        const row: GridRow = {};
+        for (const [at, { name }] of columns.entries()) {
+          const value = at < numberColumns ? slab.number(at, index) : slab.text(at - numberColumns, index);
+          // It may stand for bytes that are not UTF-8, which only DuckDB can refuse.
+          if (typeof value === 'string' && value.includes('\uFFFD')) return false;
+          row[name] = value;
+        }
+        rows.push(row);
+      }
+    }
+    return rows;
   }
 
   /** Takes off the last rows, whose first numbers are above `most`, and gives each to `take`. No more may be added. */
@@ -68,7 +94,7 @@ export class CellGrid {
   }
 
   appendTo(appender: DuckDBAppender): void {
-    const chunk = DuckDBDataChunk.create(this.types);
+    const chunk = DuckDBDataChunk.create(this.columns.map(({ type }) => type));
     for (const slab of this.slabs) {
       slab.fill(chunk.chunk);
       appender.appendDataChunk(chunk);

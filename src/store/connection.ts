@@ -60,6 +60,10 @@ export abstract class Connection {
     return this.#usingAsItIs(sql, rowsChanged);
   }
 
+  protected rowsAsItIs(sql: string): Promise<Value[][]> {
+    return this.#usingAsItIs(sql, readRows);
+  }
+
   /** Runs statements, and returns how many rows the last one wrote. */
   run(sql: string): Promise<number> {
     return this.#using(sql, rowsChanged);

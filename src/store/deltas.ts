@@ -26,18 +26,21 @@ export function scratchName(table: Table, role: string): string {
   return `${role}_${table.name}`;
 }
 
+/** Rows with values of a table's key, and how to match them. */
+export interface KeptKeys {
+  readonly rows: number;
+  readonly comparison: string;
+}
+
 /** Plain equality lets DuckDB skip row groups, so it is used whenever the keys hold no NULL. */
-export async function keyComparison(
+export async function keepKeys(
   session: Session,
   table: Table,
-  keys: string,
-  columns: readonly string[],
-): Promise<string> {
-  if (!table.keyIsNullable || columns.length === 0) return '=';
-  const hasNull = await session.value(
-    `select 1 from ${keys} where ${columns.map((name) => `${name} is null`).join(' or ')} limit 1`,
-  );
-  return hasNull ? 'is not distinct from' : '=';
+  { name, select, key }: { readonly name: string; readonly select: string; readonly key: readonly string[] },
+): Promise<KeptKeys> {
+  const hasNull = table.keyIsNullable ? key.map((column) => `${column} is null`).join(' or ') : '';
+  const { rows, isFound } = await session.keepSeeking(name, select, hasNull ? `(${hasNull})` : undefined);
+  return { rows, comparison: isFound ? 'is not distinct from' : '=' };
 }
 
 export function matchSql(left: readonly string[], comparison: string, right: readonly string[]): string {

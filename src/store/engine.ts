@@ -2,7 +2,7 @@ import { DuckDBInstance, version } from '@duckdb/node-api';
 import { shadowClockSql } from '../sql/clock.ts';
 import { quoteName, quoteText } from '../sql/quote.ts';
 import { govern } from './governor.ts';
-import { registerGridScan } from './grid-scan.ts';
+import { gridAsJson, registerGridScan } from './grid-scan.ts';
 import { EngineMemory, type EngineRole, memoryOfSession, memorySettings } from './memory.ts';
 import { type ScalarFunction, toDuckDB } from './scalar-function.ts';
 import { Session } from './session.ts';
@@ -54,7 +54,9 @@ export class Engine {
     registerGridScan(connection);
     const session = new Session(connection);
     await session.run(`create schema ${functionSchema}`);
-    return new Engine(instance, session, role);
+    const engine = new Engine(instance, session, role);
+    await engine.register(gridAsJson);
+    return engine;
   }
 
   /** Adds a function for all sessions, or replaces its code. */

@@ -5,13 +5,16 @@
 // Subqueries and lateral joins still consult statistics, and a variable is bound as a constant, so those are left out.
 
 const emptyTable = '_freshet_nothing';
-/** With that CTE the driver takes a result of one value for a count, so the only query is that which gives 1. */
-const canBeKept = /^(with [^;]*\) )?(insert into [^;]*|delete from [^;]*|select 1( from [^;]*)?)$/;
+/** With that CTE the driver takes a result of one value for a count, so the only queries give 1, or a count and more. */
+const canBeKept =
+  /^(with [^;]*\) )?(insert into [^;]*|delete from [^;]*|select 1( from [^;]*)?|select count\(\*\), [^;]*)$/;
 const restsOnData =
   /getvariable|lateral|join by|cross join [\w".]+\(|(?<!\b(from|join|as|materialized|using|union all)\s+)\(\s*(select|from|with)\b/i;
-/** The order of a plan's joins suits the sizes of its day, so it serves as many runs again as it has had, up to this. */
+/** The order of a plan's joins suits the sizes of its day, so it serves three times the runs that it has had, up to this. */
 const longestLife = 1024;
 const shortestLife = 16;
+/** Plans that were made together would be renewed in one tick, and delay it. So renewals are this many statements apart. */
+const renewalGap = 32;
 const mostTexts = 4096;
 /** When there is no room for a plan, one gives way that has not been among this many statements. */
 const idleStatements = 2048;
@@ -24,6 +27,8 @@ interface Text {
   name?: string;
   /** The count of runs at which its plan is made anew. */
   expiry: number;
+  /** Whether it has a plan that the catalog has not outdated. */
+  isPlanned?: boolean;
 }
 
 /** The plans of statements that one session runs again and again. */
@@ -33,6 +38,7 @@ export class KeptPlans {
   readonly #texts = new Map<string, Text>();
   readonly #names: string[] = [];
   #statements = 0;
+  #plannedAt = 0;
 
   private constructor(run: (sql: string) => Promise<unknown>, most: number) {
     this.#run = run;
@@ -49,7 +55,8 @@ export class KeptPlans {
   async statementFor(sql: string): Promise<string> {
     const text = this.#texts.get(sql) ?? this.#meet(sql);
     text.ranAt = ++this.#statements;
-    if (++text.runs >= text.expiry) await this.#plan(sql, text);
+    const mayPlan = !text.isPlanned || this.#statements - this.#plannedAt >= renewalGap;
+    if (++text.runs >= text.expiry && mayPlan) await this.#plan(sql, text);
     return text.name ? `execute ${text.name}` : sql;
   }
 
@@ -77,8 +84,10 @@ export class KeptPlans {
 
   async #plan(sql: string, text: Text): Promise<void> {
     text.name ??= this.#freeName();
-    text.expiry = text.runs + Math.min(Math.max(text.runs, shortestLife), longestLife);
+    text.expiry = text.runs + Math.min(Math.max(3 * text.runs, shortestLife), longestLife);
     if (!text.name) return;
+    text.isPlanned = true;
+    this.#plannedAt = this.#statements;
     const rest = sql.startsWith('with') ? `,${sql.slice('with'.length)}` : sql;
     await this.#run(
       `explain analyze prepare ${text.name} as with _freshet_blind as (delete from ${emptyTable}) ${rest}`,
@@ -87,7 +96,7 @@ export class KeptPlans {
 
   /** Call it once a change to the catalog has committed. DuckDB would plan them each time from then on. */
   outdate(): void {
-    for (const text of this.#texts.values()) if (text.name) text.expiry = 0;
+    for (const text of this.#texts.values()) if (text.name) [text.expiry, text.isPlanned] = [0, false];
   }
 
   async release(): Promise<void> {

@@ -1,6 +1,7 @@
 import { engineBytes } from '../support/memory.ts';
 import { KeptPlans } from './kept-plans.ts';
 import type { Field } from './session.ts';
+import type { Value } from './values.ts';
 
 /** Past this many rows, planning costs little beside the work, and a plan made for few rows may be a bad one. */
 export const mostRoutineRows = 4096;
@@ -13,6 +14,7 @@ const mostSelects = 256;
 /** What a routine needs of its session. It is not told of these statements. */
 export interface Statements {
   run(sql: string): Promise<number>;
+  rows(sql: string): Promise<Value[][]>;
   /** The names and types that a query would give, found without running it. */
   columnsOf(query: string): Promise<Field[]>;
 }
@@ -22,10 +24,20 @@ export interface Kept {
   readonly name: string;
   readonly select: string;
   readonly ctes: string;
+  /** A condition on its columns. It cannot go with CTEs. */
+  readonly sought?: string;
 }
 
-export function createKeptSql({ name, select, ctes }: Kept): string {
-  return `create or replace temp table ${name} as ${ctes}${select}`;
+export interface KeptRows {
+  readonly rows: number;
+  /** Whether one of them meets the condition that was sought. */
+  readonly isFound: boolean;
+}
+
+export async function createKept(statements: Statements, { name, select, ctes, sought }: Kept): Promise<KeptRows> {
+  const rows = await statements.run(`create or replace temp table ${name} as ${ctes}${select}`);
+  const found = sought && rows > 0 ? await statements.rows(`select 1 from ${name} where ${sought} limit 1`) : [];
+  return { rows, isFound: found.length > 0 };
 }
 
 function areAlike(given: readonly Field[], stored: readonly Field[]): boolean {
@@ -68,11 +80,11 @@ export class Routine {
     return this.#statements.run(await this.statementFor(sql));
   }
 
-  async keep(kept: Kept): Promise<number> {
-    const rows = (await this.#fits(kept)) ? await this.#refill(kept) : await this.#create(kept);
+  async keep(kept: Kept): Promise<KeptRows> {
+    const result = (await this.#fits(kept)) ? await this.#refill(kept) : await this.#create(kept);
     this.#filled.add(kept.name);
-    this.isBroken ||= rows > mostRoutineRows;
-    return rows;
+    this.isBroken ||= result.rows > mostRoutineRows;
+    return result;
   }
 
   /** An INSERT would cast other columns in silence. */
@@ -86,17 +98,21 @@ export class Routine {
     return true;
   }
 
-  async #refill({ name, select, ctes }: Kept): Promise<number> {
+  async #refill({ name, select, ctes, sought }: Kept): Promise<KeptRows> {
     if (this.#filled.has(name)) await this.#run(`delete from ${name}`);
-    return this.#run(`${ctes}insert into ${name} ${select}`);
+    const insert = `insert into ${name} ${select}`;
+    if (!sought) return { rows: await this.#run(ctes + insert), isFound: false };
+    const tally = `with kept as (${insert} returning ${sought} as is_sought) select count(*), bool_or(is_sought) from kept`;
+    const [[rows, isFound] = []] = await this.#statements.rows(await this.statementFor(tally));
+    return { rows: Number(rows), isFound: isFound === true };
   }
 
-  #create(kept: Kept): Promise<number> {
+  #create(kept: Kept): Promise<KeptRows> {
     // What reads it may now give other columns too.
     this.isBroken ||= this.#tables.has(kept.name);
     this.#hasCreated = true;
     this.#tables.set(kept.name, new Set([kept.ctes + kept.select]));
-    return this.#statements.run(createKeptSql(kept));
+    return createKept(this.#statements, kept);
   }
 
   /** Tables are emptied in fixed groups, which takes few statements and few texts. */

@@ -1,4 +1,4 @@
-import { createKeptSql, type Kept, mostRoutineRows, Routine, type Statements } from './routine.ts';
+import { createKept, type Kept, type KeptRows, mostRoutineRows, Routine, type Statements } from './routine.ts';
 
 const altersCatalog = /(^|;)\s*(create|drop|alter|attach|detach|use|pragma|rollback|(re)?set (?!variable))/i;
 /** A routine that is broken sooner has cost more than it saved, so the next waits twice as long as it did. */
@@ -30,16 +30,22 @@ export class Scratch {
 
   /** Is told of each statement, and says what to run for it. */
   statementFor(sql: string): Promise<string> | string {
-    if (this.#routine && altersCatalog.test(sql)) this.#routine.isBroken = true;
+    if (this.#routine && altersCatalog.test(sql)) this.#breakRoutine();
     return this.#active?.statementFor(sql) ?? sql;
   }
 
   /** A table that is kept outside a transaction is its maker's to drop. */
-  async keep(kept: Kept, isInTransaction: boolean): Promise<number> {
+  async keep(kept: Kept, isInTransaction: boolean): Promise<KeptRows> {
     if (isInTransaction) this.#tables.set(kept.name, 0);
-    const rows = await (this.#active?.keep(kept) ?? this.#statements.run(await this.statementFor(createKeptSql(kept))));
-    if (isInTransaction) this.#tables.set(kept.name, rows);
-    return rows;
+    const routine = this.#active;
+    if (!routine) this.#breakRoutine();
+    const result = await (routine?.keep(kept) ?? createKept(this.#statements, kept));
+    if (isInTransaction) this.#tables.set(kept.name, result.rows);
+    return result;
+  }
+
+  #breakRoutine(): void {
+    if (this.#routine) this.#routine.isBroken = true;
   }
 
   async repeating<T>(work: () => Promise<T>): Promise<T> {
@@ -86,7 +92,8 @@ export class Scratch {
   async #drop(isUnwanted: (rows: number) => boolean): Promise<void> {
     for (const [name, rows] of this.#tables) {
       if (!isUnwanted(rows)) continue;
-      await this.#statements.run(await this.statementFor(`drop table if exists temp.main.${name}`));
+      this.#breakRoutine();
+      await this.#statements.run(`drop table if exists temp.main.${name}`);
       this.#tables.delete(name);
     }
   }

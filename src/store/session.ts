@@ -3,6 +3,7 @@ import { isDiskFull } from '../support/full-disk.ts';
 import type { CellGrid } from './cell-grid.ts';
 import { Connection } from './connection.ts';
 import { ShownGrids } from './grid-scan.ts';
+import type { KeptRows } from './routine.ts';
 import { Scratch } from './scratch.ts';
 
 export interface Field {
@@ -20,6 +21,7 @@ export function isEngineFailure(error: unknown): boolean {
 export class Session extends Connection {
   readonly #scratch = new Scratch({
     run: (sql) => this.runAsItIs(sql),
+    rows: (sql) => this.rowsAsItIs(sql),
     columnsOf: (query) => this.columnsOf(query),
   });
   readonly #grids = new ShownGrids();
@@ -43,8 +45,13 @@ export class Session extends Connection {
    * Keeps a query's rows in a table of this session, and returns how many there are. The table would hide a model of
    * the same name, so the name starts with _freshet or holds a hash. CTEs that write are given apart.
    */
-  keep(name: string, select: string, ctes = ''): Promise<number> {
-    return this.#scratch.keep({ name, select, ctes: ctes && `with ${ctes} ` }, this.#isInTransaction);
+  async keep(name: string, select: string, ctes = ''): Promise<number> {
+    return (await this.#scratch.keep({ name, select, ctes: ctes && `with ${ctes} ` }, this.#isInTransaction)).rows;
+  }
+
+  /** As `keep`, and looks for a row that meets a condition. In a small tick that takes no second statement. */
+  keepSeeking(name: string, select: string, sought: string | undefined): Promise<KeptRows> {
+    return this.#scratch.keep({ name, select, ctes: '', sought }, this.#isInTransaction);
   }
 
   /** Frees the tables that transactions kept, and their plans. */
@@ -104,10 +111,11 @@ export class Session extends Connection {
 
   /**
    * Returns a FROM item of rows that stay in memory, with the columns n0, n1... and then t0, t1... It holds until the
-   * name, which is safe in SQL, is hidden or shown again.
+   * name, which is safe in SQL, is hidden or shown again. With `recurs`, the same statements will read other rows
+   * under that name.
    */
-  show(name: string, grid: CellGrid): string {
-    return this.#grids.show(name, grid);
+  show(name: string, grid: CellGrid, recurs = false): string {
+    return this.#grids.show(name, grid, recurs);
   }
 
   hide(name: string): void {

@@ -1,14 +1,6 @@
 import { printExpression } from '../../sql/print.ts';
 import { columnList, storedName } from '../../sql/table.ts';
-import {
-  deltaName,
-  insertAdded,
-  keepDelta,
-  keyComparison,
-  matchSql,
-  noChange,
-  scratchName,
-} from '../../store/deltas.ts';
+import { deltaName, insertAdded, keepDelta, keepKeys, matchSql, noChange, scratchName } from '../../store/deltas.ts';
 import { type Stage, stageSql, storedColumn, type Total } from '../stage.ts';
 import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
 import { changesIn, deltaSql, inputRowsSql, rowsIn } from './input-delta.ts';
@@ -87,13 +79,13 @@ export async function maintainAdditive(
   ];
   const summed = scratchName(table, 'summed');
   const sums = `select ${list.join(', ')} from ${deltaSql(input, tick)} group by ${groups.join(', ') || '()'}`;
-  const moved = await session.keep(
-    summed,
-    `from (${sums}) where ${totals.map(({ hasMoved }) => hasMoved).join(' or ')}`,
-  );
+  const { rows: moved, comparison } = await keepKeys(session, table, {
+    name: summed,
+    select: `from (${sums}) where ${totals.map(({ hasMoved }) => hasMoved).join(' or ')}`,
+    key: table.key,
+  });
   if (moved === 0) return { change: noChange, recomputed: 0 };
 
-  const comparison = await keyComparison(session, table, summed, table.key);
   const keys = (alias: string): string[] => table.key.map((name) => `${alias}.${name}`);
   const isLost = totals.flatMap((total) => total.isLost ?? []);
   const weight = isLost.length > 0 ? `if(${isLost.join(' or ')}, 0, 1)` : '1';

@@ -39,11 +39,20 @@ export function nettedDeltaSql(
   return delta && `(${netSql(columns, [{ from: `${delta} where ${condition}`, weight: 'w' }])})`;
 }
 
+/** Whether two rows that differ in its table also differ in what the stage reads of the input. */
+function passesWholeRows({ query, columns }: Input): boolean {
+  if (query.kind === 'filter' || query.kind === 'extend') return passesWholeRows({ query: query.input, columns });
+  return query.kind === 'scan' && columns.filter((id) => id in query.columns).length === query.table.columns.length;
+}
+
+export function removesFrom({ query }: Input, tick: TickContext): boolean {
+  return tablesIn(query).some((table) => tick.change(table)?.removed);
+}
+
 /** Netting costs a pass over the delta, and is worth it only when some rows might cancel. */
-export function mayCancel({ query, columns }: Input, tick: TickContext): boolean {
-  if (query.kind === 'scan' && columns.length === query.table.columns.length) return false;
-  const changes = tablesIn(query).map((table) => tick.change(table));
-  return changes.some((change) => change?.added) && changes.some((change) => change?.removed);
+export function mayCancel(input: Input, tick: TickContext): boolean {
+  const adds = tablesIn(input.query).some((table) => tick.change(table)?.added);
+  return adds && removesFrom(input, tick) && !passesWholeRows(input);
 }
 
 /** A FROM item with the input's current rows. */

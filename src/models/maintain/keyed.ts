@@ -1,47 +1,26 @@
-import { printExpression } from '../../sql/print.ts';
-import { nodesOf, type Query } from '../../sql/query.ts';
-import { exchangeRows, keyComparison, matchSql, noChange, scratchName, writeDifference } from '../../store/deltas.ts';
-import { type ClockTrigger, type LinkedInput, linkedInputs, type Stage, stageSql } from '../stage.ts';
+import { nodesOf } from '../../sql/query.ts';
+import {
+  addRows,
+  exchangeRows,
+  keepKeys,
+  matchSql,
+  noChange,
+  scratchName,
+  writeDifference,
+} from '../../store/deltas.ts';
+import { type ClockTrigger, linkedInputs, type Stage } from '../stage.ts';
 import { affectedKeysSql } from './affected-keys.ts';
-import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
-import { changesIn, deltaSql, inputRowsSql, mayCancel, nettedDeltaSql, rowsIn } from './input-delta.ts';
+import type { Attempt, PrefersRebuild, StageResult, TickContext } from './context.ts';
+import { changesIn, deltaSql, inputRowsSql, mayCancel, nettedDeltaSql, removesFrom, rowsIn } from './input-delta.ts';
+import { type Driving, narrowedSql } from './narrowing.ts';
 
-/** An input with fewer rows than this, plus a few for each driving row, costs less to join whole than to narrow first. */
-const smallInputRows = 30_000;
-const rowsPerDrivingRow = 4;
 const sampledOneIn = 64;
 
-interface Narrowing {
-  readonly stage: Stage<'keyed'>;
-  readonly replaced: Map<Query, string>;
-  readonly ctes: string[];
-}
-
-/**
- * Narrows each large input to the rows that its parent's can match. Left to itself, the optimiser misjudges how few
- * rows drive a long join, and reads whole tables. It judges a table by its real size, so a parent is kept as one.
- */
-async function narrowChildren(
-  parent: LinkedInput,
-  drivingRows: number,
-  narrowing: Narrowing,
-  tick: TickContext,
-): Promise<void> {
-  const { stage, replaced, ctes } = narrowing;
-  const isLarge = (input: LinkedInput): boolean =>
-    rowsIn(input, tick) > smallInputRows + drivingRows * rowsPerDrivingRow;
-  const holdsLarge = (input: LinkedInput): boolean => linkedInputs(input).some(isLarge);
-  for (const child of parent.children.filter(holdsLarge)) {
-    const name = scratchName(stage.table, `narrowed${linkedInputs(stage.method.root).indexOf(child)}`);
-    const on = child.link.map(
-      ({ own, operator, other }) => `${printExpression(own)} ${operator} ${printExpression(other)}`,
-    );
-    const rows = inputRowsSql(child, `semi join ${replaced.get(parent.query)} on ${on.join(' and ')}`);
-    replaced.set(child.query, name);
-    if (child.children.some(holdsLarge)) await tick.session.keep(name, rows);
-    else ctes.push(`${name} as materialized (${rows})`);
-    await narrowChildren(child, drivingRows, narrowing, tick);
-  }
+/** The values of a stage's key that are recomputed. */
+interface Affected {
+  /** A FROM item with the columns k0, k1 and so on. */
+  readonly from: string;
+  readonly comparison: string;
 }
 
 async function hasUnlinkedChange({ method }: Stage<'keyed'>, tick: TickContext): Promise<boolean> {
@@ -68,6 +47,51 @@ function drivesFromDelta({ method: { root, isGrouped } }: Stage<'keyed'>, tick: 
   return Boolean(isKeyed) && root.children.flatMap(linkedInputs).every((input) => changesIn(input, tick) === 0);
 }
 
+function affectedSql({ from, comparison }: Affected, columns: readonly string[]): [from: string, on: string] {
+  const keys = columns.map((_, index) => `affected.k${index}`);
+  return [`${from} affected`, matchSql(columns, comparison, keys)];
+}
+
+/** With nothing to join them to, the optimiser need not know how many the driving rows are, so they are not kept. */
+async function driveFromDelta(stage: Stage<'keyed'>, join: string, rows: number, tick: TickContext): Promise<Driving> {
+  const { root, unlinked } = stage.method;
+  const select = `select ${root.columns.join(', ')} from ${deltaSql(root, tick)} ${join} where w > 0`;
+  return root.children.length + unlinked.length === 0 ? { from: `(${select})`, rows } : drive(stage, select, tick);
+}
+
+async function drive({ table }: Stage<'keyed'>, select: string, { session }: TickContext): Promise<Driving> {
+  const from = scratchName(table, 'driving');
+  return { from, rows: await session.keep(from, select) };
+}
+
+/** Replaces what was stored for the affected keys. With none given, the driving rows' keys are all new. */
+async function rewrite(
+  stage: Stage<'keyed'>,
+  affected: Affected | undefined,
+  driving: Driving,
+  tick: TickContext,
+): Promise<StageResult> {
+  const { session } = tick;
+  const { table, method } = stage;
+  const select = await narrowedSql(stage, driving, tick);
+  const stored = table.key.map((name) => `t.${name}`);
+  const [keys, on] = affected ? affectedSql(affected, stored) : [];
+  // Most rows of a group stay as they were. Nearly every row of a join that is recomputed does change.
+  if (method.isGrouped)
+    return {
+      change: await writeDifference(session, table, `semi join ${keys} on ${on}`, select),
+      recomputed: driving.rows,
+    };
+  const change = keys
+    ? await exchangeRows(session, table, {
+        rows: `select *, 1 as w from (${select})`,
+        deleting: `using ${keys} where ${on}`,
+        read: tick.columnsRead(table),
+      })
+    : await addRows(session, table, select);
+  return { change, recomputed: change.added };
+}
+
 /** Runs the stage's own SQL for the affected values of its key, and replaces what was stored for them. */
 export async function maintainKeyed(
   stage: Stage<'keyed'>,
@@ -75,53 +99,33 @@ export async function maintainKeyed(
   tick: TickContext,
   prefersRebuild: PrefersRebuild,
 ): Promise<Attempt> {
-  const { session } = tick;
   const { table, method } = stage;
   const { root, scope } = method;
-  const [affected, driving] = [scratchName(table, 'affected'), scratchName(table, 'driving')];
   if (await hasUnlinkedChange(stage, tick)) return 'recompute';
-  const keysSql = affectedKeysSql(stage, fired, tick);
   // Each step that is not taken is saved, so the choice is made as soon as the size of the job shows.
-  const total = rowsIn(root, tick);
-  if (prefersRebuild(changesIn(root, tick), total) && prefersRebuild(await changesRead(stage, tick), total))
-    return 'rebuild';
-  const affectedRows = keysSql ? await session.keep(affected, keysSql) : 0;
+  const [total, changes] = [rowsIn(root, tick), changesIn(root, tick)];
+  if (prefersRebuild(changes, total) && prefersRebuild(await changesRead(stage, tick), total)) return 'rebuild';
+  const select = affectedKeysSql(stage, fired, tick);
+  if (!select) return { change: noChange, recomputed: 0 };
+
   const isInDelta = fired.length === 0 && drivesFromDelta(stage, tick);
+  const removes = removesFrom(root, tick);
+  // Every row of the delta counts, so its keys need not be found first.
+  if (isInDelta && (!removes || !(table.keyIsNullable || mayCancel(root, tick)))) {
+    const affected = removes ? { from: `(${select})`, comparison: '=' } : undefined;
+    return rewrite(stage, affected, await driveFromDelta(stage, '', changes, tick), tick);
+  }
+
+  const from = scratchName(table, 'affected');
+  const key = scope.map((_, index) => `k${index}`);
+  const { rows, comparison } = await keepKeys(tick.session, table, { name: from, select, key });
   // An update gives its key twice, and a root that unnests gives it more often still.
-  if (prefersRebuild(Math.min(affectedRows / 2, isInDelta ? changesIn(root, tick) : affectedRows), total))
-    return 'rebuild';
-  if (affectedRows === 0) return { change: noChange, recomputed: 0 };
-
-  const keys = scope.map((_, index) => `${affected}.k${index}`);
-  const comparison = await keyComparison(session, table, affected, keys);
-  const isDriving = `semi join ${affected} on ${matchSql(scope, comparison, keys)}`;
-  const drivingSql = isInDelta
-    ? `select ${root.columns.join(', ')} from ${deltaSql(root, tick)} ${isDriving} where w > 0`
-    : inputRowsSql(root, isDriving);
-  // With nothing to join them to, the optimiser need not know how many they are.
-  const isInlined = isInDelta && root.children.length + method.unlinked.length === 0;
-  const drivingRows = isInlined ? affectedRows : await session.keep(driving, drivingSql);
-  if (!isInDelta && prefersRebuild(drivingRows, total)) return 'rebuild';
-  const narrowing = { stage, replaced: new Map([[root.query, isInlined ? `(${drivingSql})` : driving]]), ctes: [] };
-  await narrowChildren(root, drivingRows, narrowing, tick);
-  const select = stageSql(stage, narrowing);
-  const isAffected = matchSql(
-    table.key.map((name) => `t.${name}`),
-    comparison,
-    keys,
-  );
-  // Most rows of a group stay as they were. Nearly every row of a join that is recomputed does change.
-  if (method.isGrouped)
-    return {
-      change: await writeDifference(session, table, `semi join ${affected} on ${isAffected}`, select),
-      recomputed: drivingRows,
-    };
-
-  const exchange = {
-    rows: `select *, 1 as w from (${select})`,
-    deleting: `using ${affected} where ${isAffected}`,
-    read: tick.columnsRead(table),
-  };
-  const change = await exchangeRows(session, table, exchange);
-  return { change, recomputed: change.added };
+  if (prefersRebuild(Math.min(rows / 2, isInDelta ? changes : rows), total)) return 'rebuild';
+  if (rows === 0) return { change: noChange, recomputed: 0 };
+  const join = `semi join ${affectedSql({ from, comparison }, scope).join(' on ')}`;
+  const driving = await (isInDelta
+    ? driveFromDelta(stage, join, rows, tick)
+    : drive(stage, inputRowsSql(root, join), tick));
+  if (!isInDelta && prefersRebuild(driving.rows, total)) return 'rebuild';
+  return rewrite(stage, { from, comparison }, driving, tick);
 }

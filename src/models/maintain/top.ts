@@ -2,7 +2,7 @@
 
 import { netSql } from '../../sql/difference.ts';
 import { columnList, storedName } from '../../sql/table.ts';
-import { keyComparison, matchSql, noChange, scratchName, writeDifference } from '../../store/deltas.ts';
+import { keepKeys, matchSql, noChange, scratchName, writeDifference } from '../../store/deltas.ts';
 import { type Stage, stageSql, storedColumn } from '../stage.ts';
 import type { Attempt, PrefersRebuild, TickContext } from './context.ts';
 import { changesIn, deltaSql, inputRowsSql, rowsIn } from './input-delta.ts';
@@ -27,14 +27,14 @@ export async function maintainTop(
   const changed = `(select ${outputs.map((id) => `${id} as ${storedColumn(stage, id)}`).join(', ')}, w from ${deltaSql(input, tick)})`;
   const isSame = (a: string, b: string): string => matchSql(keys(a), 'is not distinct from', keys(b));
   const held = `(from ${storedName(table)} t semi join d on ${isSame('t', 'd')})`;
-  const reachingRows = await session.keep(
-    reaching,
-    `with d as ${changed} select d.*, coalesce(is_deep, false) as was_deep from d left join ${depthOf(held)} held on ${isSame('held', 'd')}
+  const { rows: reachingRows, comparison } = await keepKeys(session, table, {
+    name: reaching,
+    select: `with d as ${changed} select d.*, coalesce(is_deep, false) as was_deep from d left join ${depthOf(held)} held on ${isSame('held', 'd')}
     where is_deep is not true or d.${sortKey} <= last`,
-  );
+    key: table.key,
+  });
   if (reachingRows === 0) return { change: noChange, recomputed: 0 };
 
-  const comparison = await keyComparison(session, table, reaching, table.key);
   const scope = `semi join ${reaching} r on ${matchSql(keys('t'), comparison, keys('r'))}`;
   const merged = netSql(table.columns, [
     { from: `(from ${storedName(table)} t ${scope})`, weight: '1' },

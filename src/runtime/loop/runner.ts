@@ -1,4 +1,5 @@
 import { EventEmitter, once as nextEvent, setMaxListeners } from 'node:events';
+import { lullMs } from '../../mirror/backlog.ts';
 import type { Batch } from '../../mirror/batch.ts';
 import type { Project } from '../../project/project.ts';
 import { isOutOfMemory } from '../../store/out-of-memory.ts';
@@ -214,7 +215,7 @@ export class Runner {
     const batches = new Map<string, Batch>();
     const settlements = new Map<string, () => Promise<void>>();
     for (const { name, inbox, isDraining, stream } of this.followers) {
-      if (!inbox) continue;
+      if (!inbox || (inbox.isGathering && !isDraining)) continue;
       const isPositionDue =
         isIdleTickDue ||
         isDraining ||
@@ -327,10 +328,11 @@ export class Runner {
 
   async #sleep(): Promise<void> {
     if (this.#isWoken) return;
+    const isGathering = this.followers.some(({ inbox }) => inbox?.isGathering);
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.#interruptSleep = resolve;
-      timer = setTimeout(resolve, this.recovery.isWaiting ? 100 : idleTickMs / 4);
+      timer = setTimeout(resolve, isGathering ? lullMs : this.recovery.isWaiting ? 100 : idleTickMs / 4);
     });
     clearTimeout(timer);
   }
