@@ -40,7 +40,7 @@ export function nettedDeltaSql(
 }
 
 /** Whether two rows that differ in its table also differ in what the stage reads of the input. */
-function passesWholeRows({ query, columns }: Input): boolean {
+export function passesWholeRows({ query, columns }: Input): boolean {
   if (query.kind === 'filter' || query.kind === 'extend') return passesWholeRows({ query: query.input, columns });
   return query.kind === 'scan' && columns.filter((id) => id in query.columns).length === query.table.columns.length;
 }

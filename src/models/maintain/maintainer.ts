@@ -1,10 +1,10 @@
-import { allNodesOf } from '../../sql/query.ts';
 import type { Table } from '../../sql/table.ts';
 import { noChange } from '../../store/deltas.ts';
 import type { ClockTrigger, ModelPlan, Stage } from '../stage.ts';
 import { maintainAdditive } from './additive.ts';
 import { Backlog } from './backlog.ts';
 import { firedTriggers } from './clock.ts';
+import { columnsReadBy } from './columns-read.ts';
 import type { Attempt, PrefersRebuild, StageResult, TickContext } from './context.ts';
 import type { StageCosts } from './costs.ts';
 import { maintainKeyed } from './keyed.ts';
@@ -22,24 +22,18 @@ function inputRows({ inputs }: Stage, tick: TickContext): number {
 export class Maintainer {
   readonly backlog = new Backlog();
   readonly #readers = new Map<string, Stage[]>();
-  readonly #columnsRead = new Map<string, string[]>();
+  readonly #columnsRead: ReadonlyMap<string, readonly string[]>;
   readonly #costs: StageCosts | undefined;
 
   /** With no `costs`, a rebuild is never chosen for being cheaper. */
   constructor(plans: readonly ModelPlan[], costs: StageCosts | undefined) {
     this.#costs = costs;
-    for (const stage of plans.flatMap(({ stages }) => stages)) {
+    const stages = plans.flatMap((plan) => plan.stages);
+    this.#columnsRead = columnsReadBy(stages);
+    for (const stage of stages) {
       for (const { name } of stage.inputs) {
         if (!this.#readers.has(name)) this.#readers.set(name, []);
         this.#readers.get(name)?.push(stage);
-      }
-      if (typeof stage.body === 'string' || stage.method.kind === 'full') continue;
-      for (const node of allNodesOf(stage.body)) {
-        if (node.kind !== 'scan') continue;
-        const { name } = node.table;
-        this.#columnsRead.set(name, [
-          ...new Set([...(this.#columnsRead.get(name) ?? []), ...Object.values(node.columns)]),
-        ]);
       }
     }
   }
