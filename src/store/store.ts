@@ -14,7 +14,7 @@ import { join } from 'node:path';
 import { clockSql } from '../sql/clock.ts';
 import { quoteText } from '../sql/quote.ts';
 import { internalSchema } from '../sql/table.ts';
-import { FreshetError, StoreLocked } from '../support/errors.ts';
+import { newerFormat, StoreLocked } from '../support/errors.ts';
 import { bufferBytes, claimMemory, engineBytes, type MemoryClaim } from '../support/memory.ts';
 import { type Dialect, Engine } from './engine.ts';
 import { type AttachedDatabase, eraseIfRequested } from './erasure.ts';
@@ -82,13 +82,7 @@ export function readIdentity(projectDir: string): Identity | undefined {
   if (!existsSync(path)) return undefined;
   const identity: Identity = JSON.parse(readFileSync(path, 'utf8'));
   if (identity.format <= formatVersion) return identity;
-  throw new FreshetError(
-    `This store has format ${identity.format}, and this Freshet reads only up to format ${formatVersion}.`,
-    {
-      place: path,
-      hint: 'A newer Freshet wrote it. Upgrade the freshet-warehouse package; the store was left untouched.',
-    },
-  );
+  throw newerFormat('This store', identity.format, formatVersion, path);
 }
 
 function createIdentity(dir: string): Identity {

@@ -53,3 +53,27 @@ test('long bytes that are not UTF-8 do not reach DuckDB, or spoil their neighbou
   const rows = await session.withGrid(grid, (from) => session.rows(`from ${from}`));
   expect(rows.flat()).toEqual(['a long text before it', null, null, 'short']);
 });
+
+test('a few rows that recur are the same as when they are scanned, and need no table function', async () => {
+  const texts = ['', null, '007', 'null', '1e400', '"\\\0\n', '\uFEFFé😀', '{"t0": 1}', 'a long text '.repeat(9)];
+  const grid = new CellGrid(1, 1);
+  for (let row = 0; row < 200; row++) {
+    const text = texts[row % texts.length];
+    grid.addRow();
+    grid.setNumber(0, 2 ** 53 - row);
+    if (typeof text === 'string') grid.setText(0, text);
+  }
+  const session = await connect();
+  const [few, scanned] = [session.show('few', grid, true), session.show('scanned', grid)];
+  expect(few).not.toContain('_freshet_grid(');
+  expect(await session.describe(`from ${few}`)).toEqual(await session.describe(`from ${scanned}`));
+  expect(await session.rows(`from ${few}`)).toEqual(await session.rows(`from ${scanned}`));
+});
+
+test('a few rows with bytes that are not UTF-8 are not given other characters in their place', async () => {
+  const grid = new CellGrid(0, 1);
+  grid.addRow();
+  grid.setBytes(0, Buffer.from('a long text that ends in \xc3', 'latin1'), 0, 26);
+  const session = await connect();
+  expect(await session.rows(`from ${session.show('few', grid, true)}`)).toEqual([[null]]);
+});

@@ -50,6 +50,18 @@ test.each([
   expect(ran().filter((sql) => !/^(execute|begin|commit|from kept)/.test(sql))).toEqual([]);
 });
 
+test('a row that is sought is found by a kept plan, though there was none when that was made', async () => {
+  const seek = () => tick(() => session.keepSeeking('kept', 'select a from t', 'a is null'));
+  expect(await seek()).toEqual({ rows: 3, isFound: false });
+  await warm(seek);
+  await session.run('insert into t values (null)');
+  ran();
+  expect(await seek()).toEqual({ rows: 4, isFound: true });
+  expect(ran().filter((sql) => !/^(execute|begin|commit)/.test(sql))).toEqual([]);
+  await session.run('delete from t');
+  expect(await seek()).toEqual({ rows: 0, isFound: false });
+});
+
 test('a subquery, whose plan does rest on whether a column has a NULL, is planned each time', async () => {
   const select = 'select a from t where a + 10 not in (select a from u)';
   await warm(() => keptRows(select));

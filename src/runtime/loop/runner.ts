@@ -19,8 +19,6 @@ import { droppedSourceWarnings, reportEntry } from './warnings.ts';
 
 /** How often a tick runs when only a position or the clock has moved. */
 const idleTickMs = 1000;
-/** After this long with no changes, the write-ahead log is folded into the database file. */
-const quietMs = 5000;
 
 export interface RunnerOptions
   extends RunAgainOptions,
@@ -55,7 +53,7 @@ export class Runner {
   #isWoken = false;
   #stepStarted = 0;
   #lastTickAt = 0;
-  #lastChangeAt: number | undefined;
+  #hasLastTickChanged = false;
 
   private constructor(options: RunnerOptions) {
     const { project, writer, state, now, reporter, readers } = options;
@@ -202,7 +200,7 @@ export class Runner {
         await settlements
           .get(name)?.()
           .catch((error: unknown) => this.#refuseIfShort(name, error));
-    } else if (this.#lastChangeAt !== undefined && Date.now() - this.#lastChangeAt >= quietMs) await this.#checkpoint();
+    } else await this.#upkeep.whileQuiet();
     for (const stream of catchingUp) stream.isCaughtUp = true;
     for (const stream of streams) await stream.betweenTicks();
     await this.#betweenTicks();
@@ -244,7 +242,8 @@ export class Runner {
       else this.#caughtUp.delete(feed);
     }
     this.#noticeReadiness();
-    if (this.#lastChangeAt === this.#lastTickAt) await this.#upkeep.afterTick();
+    if (this.#hasLastTickChanged) await this.#upkeep.afterTick();
+    this.#hasLastTickChanged = false;
     await this.recovery.examine();
   }
 
@@ -285,7 +284,8 @@ export class Runner {
       follower.lagMs = Math.max(0, now - (batch.committedAt ?? now));
       lagMs = Math.max(lagMs, follower.lagMs);
     }
-    if (outcome.touched.size > 0) this.#lastChangeAt = now;
+    this.#hasLastTickChanged = outcome.touched.size > 0;
+    if (this.#hasLastTickChanged) this.#upkeep.noteChange();
     const report = {
       tick,
       changes: outcome.changes,
@@ -302,7 +302,7 @@ export class Runner {
 
   async #swap(swap: Swap): Promise<void> {
     await this.#tick(new Map(), () => this.ticker.swap(swap));
-    this.#lastChangeAt = Date.now();
+    this.#upkeep.noteChange();
   }
 
   /** Leaves no part paused that could resume, and none lagging. A part that resumes may let another. */
@@ -317,13 +317,6 @@ export class Runner {
       await this.#tick(new Map(), () => this.ticker.run(new Map(), { isLast: true }));
       isLagging = false;
     }
-  }
-
-  async #checkpoint(): Promise<void> {
-    this.#lastChangeAt = undefined;
-    this.#upkeep.reset();
-    await this.#options.writer.dropScratch();
-    await this.#options.writer.checkpoint();
   }
 
   async #sleep(): Promise<void> {

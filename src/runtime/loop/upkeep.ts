@@ -10,12 +10,18 @@ const restPerWork = 50;
 /** For this long it hopes for a tick that ends while nobody reads. Then ticks wait for the readers. */
 const hopeMs = 10_000;
 const mostWaitMs = 1000;
+/** After this long with no changes, the write-ahead log is folded into the database file. */
+const quietMs = 5000;
+/** Changes that come less often than this can afford to have their statements planned anew. */
+const keptScratchMs = 60_000;
 
-/** Checkpoints now and then while ticks never rest. */
+/** Checkpoints when ticks rest, and now and then if they never do. After a long rest it frees their plans. */
 export class Upkeep {
   readonly #writer: Session;
   readonly #now: () => number;
   #dueAt: number | undefined;
+  #changedAt = 0;
+  #pending: 'checkpoint' | 'scratch' | undefined;
 
   constructor(writer: Session, now: () => number = Date.now) {
     this.#writer = writer;
@@ -32,9 +38,20 @@ export class Upkeep {
     this.#dueAt = this.#now() + Math.max(leastRestMs, (this.#now() - startedAt) * restPerWork);
   }
 
-  /** A checkpoint has been made for another reason. */
-  reset(): void {
-    this.#dueAt = undefined;
+  noteChange(): void {
+    [this.#changedAt, this.#pending] = [this.#now(), 'checkpoint'];
+  }
+
+  /** Call it when no tick is due. */
+  async whileQuiet(): Promise<void> {
+    const quietFor = this.#now() - this.#changedAt;
+    if (this.#pending === 'checkpoint' && quietFor >= quietMs) {
+      [this.#pending, this.#dueAt] = ['scratch', undefined];
+      await this.#writer.checkpoint();
+    } else if (this.#pending === 'scratch' && quietFor >= keptScratchMs) {
+      this.#pending = undefined;
+      await this.#writer.dropScratch();
+    }
   }
 
   get #oldestReader(): number | undefined {
