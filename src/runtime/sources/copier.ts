@@ -59,9 +59,11 @@ export class Copier {
     if (this.#copying || !current || !source.view || this.#awaiting(current).length === 0) return;
     let labels: string[] = [];
     let lastMessage: string | undefined;
+    let startedAt: number | undefined;
     const copy = async (stream: Stream): Promise<void> => {
       const mirrors = this.#awaiting(stream);
       labels = mirrors.map(({ copied }) => copied.label);
+      startedAt = Date.now();
       if (mirrors.length > 0) await copyTables(stream, mirrors);
     };
     const onFailure = (error: Error): void => {
@@ -70,7 +72,7 @@ export class Copier {
         reporter.warn(`${labels.join(', ')}: ${describeProblem(problem)}`, { event: 'copy_failing' });
         for (const label of labels) explainPause(label, problem);
       }
-      lastMessage = error.message;
+      [lastMessage, startedAt] = [error.message, undefined];
       this.#tried();
     };
     const end = (failure?: unknown): void => {
@@ -78,7 +80,8 @@ export class Copier {
       this.#tried();
       onEnd(signal.aborted ? undefined : failure);
     };
-    this.#copying = keepTrying(() => follower.withStream(copy), { isImpatient, signal, onFailure }).then(end, end);
+    const persistence = { isImpatient, signal, onFailure, copyingSince: () => startedAt };
+    this.#copying = keepTrying(() => follower.withStream(copy), persistence).then(end, end);
   }
 
   #tried(): void {

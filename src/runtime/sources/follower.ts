@@ -56,6 +56,7 @@ export class Follower {
   /** Aborts when what is being written has been refused. */
   #refused = new AbortController();
   #onDrained: ((refusal?: unknown) => void) | undefined;
+  #copyStartedAt = 0;
 
   constructor(options: FollowerOptions) {
     this.name = options.name;
@@ -80,8 +81,9 @@ export class Follower {
       if (!isImpatient) for (const { reject } of this.#waiting.splice(0)) reject(error);
     };
     const attempt = (): Promise<void> => (this.#attempt = this.#followOn().finally(() => this.#earlier?.cutCopies()));
+    const copyingSince = (): number | undefined => (this.phase === 'copying' ? this.#copyStartedAt : undefined);
     try {
-      await keepTrying(attempt, { isImpatient, signal: this.signal, onFailure });
+      await keepTrying(attempt, { isImpatient, signal: this.signal, onFailure, copyingSince });
     } catch (error) {
       if (!this.signal.aborted) throw error;
     } finally {
@@ -146,7 +148,7 @@ export class Follower {
       return this.#fill(this.#inboxFor(mirrors, 'description'), async (inbox) => inbox.commit(position));
     }
     this.#earlier?.cutCopies();
-    this.phase = 'copying';
+    [this.phase, this.#copyStartedAt] = ['copying', Date.now()];
     const tables = mirrors.map(({ source }) => source);
     await this.#fill(this.#inboxFor(mirrors, 'snapshot'), async (inbox) => {
       const copied = await this.source.snapshot(tables, inbox, AbortSignal.any([this.signal, this.#refused.signal]));

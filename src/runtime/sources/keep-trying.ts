@@ -8,15 +8,19 @@ export interface Persistence {
   readonly isImpatient: boolean;
   readonly signal: AbortSignal;
   readonly onFailure: (error: Error) => void;
+  /** When the attempt began to copy tables, by `Date.now`, if it is at that. */
+  readonly copyingSince: () => number | undefined;
 }
 
-/** What did not fit in memory is read from the source again each time, and ticks wait while it fails. */
-const [firstShortageRestMs, mostShortageRestMs] = [1000, 600_000];
+/** After what did not fit in memory, or a long copy that failed. Each try reads it all from the source again. */
+const [firstRestMs, mostRestMs] = [1000, 600_000];
+const longCopyMs = 5000;
+const restPerCopy = 4;
 
 /** p-retry takes a TypeError for a fault in the program, and gives up. */
 export function keepTrying(
   attempt: () => Promise<void>,
-  { isImpatient, signal, onFailure }: Persistence,
+  { isImpatient, signal, onFailure, copyingSince }: Persistence,
 ): Promise<void> {
   let [restMs, restedAt] = [0, 0];
   return pRetry(attempt, {
@@ -27,10 +31,12 @@ export function keepTrying(
     signal,
     async onFailedAttempt(error): Promise<void> {
       if (signal.aborted || (isImpatient && error instanceof FreshetError)) throw error;
+      const copyMs = Date.now() - (copyingSince() ?? Date.now());
       onFailure(error);
-      if (!isOutOfMemory(error)) return;
-      restMs =
-        Date.now() - restedAt > mostShortageRestMs ? firstShortageRestMs : Math.min(4 * restMs, mostShortageRestMs);
+      if (!isOutOfMemory(error) && copyMs < longCopyMs) return;
+      const longestMs = isOutOfMemory(error) ? mostRestMs : Math.min(restPerCopy * copyMs, mostRestMs);
+      const isRepeat = Date.now() - copyMs - restedAt <= mostRestMs;
+      restMs = isRepeat ? Math.min(4 * restMs, longestMs) : firstRestMs;
       await sleep(restMs, undefined, { signal });
       restedAt = Date.now();
     },
