@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Answer } from '../project/project.ts';
 import { parseSyntax } from '../sql/parse/syntax.ts';
+import { hasRightAsof, rightAsofFault } from '../sql/right-asof.ts';
 import { isOutOfMemory } from '../store/out-of-memory.ts';
 import { isEngineFailure, type Session } from '../store/session.ts';
 import { FreshetError } from '../support/errors.ts';
@@ -21,6 +22,8 @@ const readIn = new WeakMap<Answer, number>();
 
 /** Runs a query of a model's template, on a session that sees what it reads. */
 export async function askQuestion(session: Session, sql: string): Promise<Answer> {
+  if (/asof/i.test(sql) && hasRightAsof(...((await parseSyntax(sql, session)) ?? [])))
+    throw new FreshetError(`${rightAsofFault}.`);
   const answer = await session.read(`from (${sql}\n) limit ${mostRows + 1}`, []);
   if (answer.rows.length > mostRows) throw new FreshetError(`It gives over ${mostRows.toLocaleString('en')} rows.`);
   // As it will be when it is read back from the catalog.

@@ -6,8 +6,10 @@ export interface NativeTable {
   readonly from: string;
   /** One for each of the table's columns, in order. That of a masked column is absent. */
   readonly columns: readonly (NativeColumn | undefined)[];
-  /** As the view's `query`, and at the same time as that. Given where a scan of the table would gain by a second core. */
-  readonly queryBeside?: SourceView['query'];
+  /** Runs a SELECT of this table, with the settings under which `copy` prints values, and returns its rows as text. */
+  readonly query: (sql: string) => Promise<(string | null)[][]>;
+  /** The same, and at the same time as that. Given where a scan of the table would gain by a second core. */
+  readonly queryBeside?: NativeTable['query'];
 }
 
 export interface NativeColumn {
@@ -31,8 +33,6 @@ export interface SourceView {
   copy(table: SourceTable, into: Pick<SnapshotWriter, 'table' | 'room'>, where?: string): Promise<void>;
   /** Throws `TablesChanged` likewise. */
   native(table: SourceTable): Promise<NativeTable>;
-  /** Runs a SELECT, with the settings under which `copy` prints values, and returns its rows as text. */
-  query(sql: string): Promise<(string | null)[][]>;
   /** Never throws. Interrupts whatever is running. */
   close(): Promise<void>;
 }

@@ -83,7 +83,6 @@ class Translation {
     return {
       dialect: view.dialect,
       locate: (position) => view.locate(position),
-      query: (sql) => view.query(sql),
       close: () => view.close(),
       copy: (table, into, where) => view.copy(originalOf(table), this.#rowWriter([table], into), where),
       async native(table): ReturnType<SourceView['native']> {

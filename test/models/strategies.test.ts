@@ -193,6 +193,7 @@ test('a right or full ASOF join never reaches DuckDB, which can hang on it', asy
     full_join: join('full'),
     whole: `{{ config(refresh='full') }} ${join('right')}`,
     seen: `{{ config(materialized='view') }} ${join('full')}`,
+    asking: `{% set answer = run_query("${join('right')}") %} select 1 as n`,
   };
   const project = await startProject({ schema, models });
   const rows = (table: string, ...pairs: number[][]) => pairs.map(([id, n]) => insert(table, { id, n }));
@@ -217,6 +218,7 @@ test('a right or full ASOF join never reaches DuckDB, which can hang on it', asy
     /asof (right|full)/i,
   );
   spy.mockRestore();
-  for (const name of ['whole', 'seen']) expect((await project.model(name)).problem?.message).toMatch(/can hang/);
+  for (const name of ['whole', 'seen', 'asking'])
+    expect((await project.model(name)).problem?.message).toMatch(/can hang/);
   await expect(project.warehouse.query(join('full outer'))).rejects.toThrow(/can hang/);
 });

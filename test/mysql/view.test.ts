@@ -54,9 +54,10 @@ onEachServer(({ flavor, database }) => {
     // To own a GTID is to look like a transaction that is committing.
     const owner = await db.connect();
     await owner.run("set gtid_next = '11111111-1111-1111-1111-111111111111:1'");
-    const { view } = await viewOf(db);
+    const { view, table } = await viewOf(db);
     await db.run('set lock_wait_timeout = 1; insert into t values (1)');
-    expect([await locks(), await view.query('select count(*) from t')]).toEqual([before + 1, [['0']]]);
+    const { query } = await view.native(table);
+    expect([await locks(), await query('select count(*) from t')]).toEqual([before + 1, [['0']]]);
   });
 
   test('a view keeps no lock on a table that it has copied, and does not see later rows', async () => {
@@ -78,7 +79,7 @@ onEachServer(({ flavor, database }) => {
       );
       const { view, table } = await viewOf(db);
       await db.run(sql);
-      await expect(view.native(table).then(({ from }) => view.query(`select * from ${from}`))).rejects.toThrow(
+      await expect(view.native(table).then(({ from, query }) => query(`select * from ${from}`))).rejects.toThrow(
         TablesChanged,
       );
     },
@@ -98,9 +99,10 @@ onEachServer(({ flavor, database }) => {
 
   test('closing a view ends its statement on the server', async () => {
     const db = await database('create table t (n int)');
-    const { view } = await viewOf(db);
+    const { view, table } = await viewOf(db);
+    const { query } = await view.native(table);
     const running = () => db.rows("select 1 from information_schema.processlist where info like 'select benchmark%'");
-    const failure = view.query("select benchmark(1e10, md5('x'))").catch((error) => error);
+    const failure = query("select benchmark(1e10, md5('x'))").catch((error) => error);
     await eventually(async () => expect(await running()).toHaveLength(1));
     await view.close();
     expect(await failure).toBeInstanceOf(Error);

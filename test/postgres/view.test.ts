@@ -29,9 +29,9 @@ describe.skipIf(postgresIsMissing())('reading PostgreSQL beside the stream', () 
     const into = new Recorder();
     await view.copy(tables[0], into, 'id > 1');
     expect(into.uncommitted).toEqual([['upsert', 't', '2', '0044-03-15 (BC)']]);
-    const { from, columns } = await view.native(tables[0]);
+    const { from, columns, query } = await view.native(tables[0]);
     expect(columns.map((column) => column.type)).toEqual(['int4', 'date']);
-    expect(await view.query(`select sum(${columns[0].sql}), true, null from ${from}`)).toEqual([['3', 't', null]]);
+    expect(await query(`select sum(${columns[0].sql}), true, null from ${from}`)).toEqual([['3', 't', null]]);
     const slots = 'select from pg_replication_slots where database = current_database()';
     await eventually(async () => expect(await db.rows(slots)).toHaveLength(1));
   });

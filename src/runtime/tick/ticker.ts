@@ -106,7 +106,8 @@ export class Ticker {
     const { entries, instant } = this.#state.catalog;
     const next = this.#nextInstant();
     if (this.#state.changeLog.hasLapsedHold(next)) return true;
-    if ([...this.mirrors.values()].flat().some((mirror) => mayExpire(mirror, instant, next))) return true;
+    for (const mirrors of this.mirrors.values())
+      if (mirrors.some((mirror) => mayExpire(mirror, instant, next))) return true;
     return ModelGraph.of(this.models).timed.some((model) => {
       const halt = entries.get(model.file.name)?.halt;
       return halt ? halt.cause === 'lag' && this.#isDue(model) : followsClock(model);

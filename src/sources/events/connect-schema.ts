@@ -1,3 +1,4 @@
+import { maxDigits } from '../../support/decimals.ts';
 import type { DeclaredColumn } from './schema/schema-file.ts';
 
 /** A Kafka Connect schema, as its JSON converter writes it. Avro's instants keep their logical types as names. */
@@ -14,7 +15,6 @@ export const DECIMAL = 'org.apache.kafka.connect.data.Decimal';
 export const VARIABLE_DECIMAL = 'io.debezium.data.VariableScaleDecimal';
 export const BITS = 'io.debezium.data.Bits';
 
-export const MOST_DIGITS = 38;
 export const UNCONSTRAINED_DECIMAL = 'DECIMAL(38,12)';
 export const INSTANT = 'TIMESTAMP WITH TIME ZONE';
 
@@ -46,8 +46,8 @@ const NAMED_TYPES: readonly (readonly [RegExp, string])[] = [
 ];
 
 export function decimalType(precision: number, scale: number): string {
-  const decimals = Math.min(Math.max(scale, 0), MOST_DIGITS);
-  return `DECIMAL(${Math.min(Math.max(precision - scale, 0) + decimals, MOST_DIGITS)},${decimals})`;
+  const decimals = Math.min(Math.max(scale, 0), maxDigits);
+  return `DECIMAL(${Math.min(Math.max(precision - scale, 0) + decimals, maxDigits)},${decimals})`;
 }
 
 const columnsBySchema = new WeakMap<FieldSchema, readonly DeclaredColumn[]>();
@@ -67,7 +67,7 @@ function typeOf({ type, name, parameters, items }: FieldSchema): string {
   if (name === DECIMAL) {
     const [precision, scale] = [Number(parameters?.['connect.decimal.precision']), Number(parameters?.scale)];
     const hasPrecision = Number.isInteger(precision) && precision > 0;
-    return decimalType(hasPrecision ? precision : MOST_DIGITS, Number.isInteger(scale) ? scale : 0);
+    return decimalType(hasPrecision ? precision : maxDigits, Number.isInteger(scale) ? scale : 0);
   }
   if (name === BITS) return Number(parameters?.length) <= 64 ? 'UBIGINT' : 'BLOB';
   const shortName = `${name}`.replace(/^(io\.debezium\.(time|data)|org\.apache\.kafka\.connect\.data)\./, '');

@@ -59,7 +59,7 @@ export async function openSnapshot(
 export function viewOf(snapshot: Snapshot): SourceView {
   const { session, server, point, twin } = snapshot;
   const reader = new Reader(session, snapshot);
-  const query: SourceView['query'] = (sql) => session.scan(sql).catch(noticeChange);
+  const query: NativeTable['query'] = (sql) => session.scan(sql).catch(noticeChange);
   return {
     dialect: 'mysql',
     locate(position): number {
@@ -69,11 +69,10 @@ export function viewOf(snapshot: Snapshot): SourceView {
     copy: (table, into, where) => reader.copy(table, into, where),
     async native(table): Promise<NativeTable> {
       const catalog = await reader.lock(table);
-      const native = { from: sqlName(catalog), columns: nativeColumns(catalog) };
+      const native = { from: sqlName(catalog), columns: nativeColumns(catalog), query };
       if (!twin?.isOpen || catalog.estimatedRows < manyRows) return native;
       return { ...native, queryBeside: async (sql) => (await twin.scan(sql)) ?? query(sql) };
     },
-    query,
     close: async () => snapshot.close(),
   };
 }

@@ -140,10 +140,13 @@ export class Moment {
       native: async (given) => {
         const table = find(given);
         await this.#reading(table, () => this.#lock(table));
-        return { from: table.selection.from, columns: table.selection.columns.map(({ native }) => native) };
+        const { from, columns } = table.selection;
+        return {
+          from,
+          columns: columns.map(({ native }) => native),
+          query: (sql) => this.#reading(table, () => this.#database.query(sql)),
+        };
       },
-      query: (sql) =>
-        this.#locked ? this.#reading(this.#locked, () => this.#database.query(sql)) : this.#database.query(sql),
       close: () => this.#database.close(),
     };
   }

@@ -42,7 +42,7 @@ export async function copyTable(
   const { reporter } = origin.context;
   const task = `copying ${given.schema}.${given.name}`;
   const names = columns.map((column) => quoteName(column.name)).join(', ');
-  await whileLocked(session, [surveyed], async () => {
+  await whileLocked(session, surveyed, async () => {
     const path = load && (await spoolPath(session, origin, surveyed));
     const rows = startCopy(session, `select ${names} from ${member(catalog)} ${where ? `where ${where}` : ''}`);
     const total = catalog.estimatedRows || undefined;

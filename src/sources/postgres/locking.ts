@@ -29,13 +29,13 @@ export class NotAsInSnapshot extends TablesChanged {}
 
 export const unknownTableOrSchema: readonly string[] = ['42P01', '3F000'];
 
-/** Runs `read` under a reader's lock on the tables, having made sure that they are still those of the snapshot. */
+/** Runs `read` under a reader's lock on the table, having made sure that it is still that of the snapshot. */
 export async function whileLocked<Result>(
   session: Session,
-  tables: readonly SurveyedTable[],
+  { catalog }: SurveyedTable,
   read: () => Promise<Result>,
 ): Promise<Result> {
-  const requireUnchanged = async ({ catalog }: SurveyedTable): Promise<void> => {
+  const requireUnchanged = async (): Promise<void> => {
     const { oid, sqlName } = catalog.root;
     const changed = new NotAsInSnapshot(`${sqlName} was truncated or altered while it was being read`);
     await session.client.query(`lock ${member(catalog)} in access share mode`).catch((error: unknown) => {
@@ -48,7 +48,7 @@ export async function whileLocked<Result>(
   await session.client.query('savepoint reading');
   let isBroken = false;
   try {
-    for (const table of tables) await requireUnchanged(table);
+    await requireUnchanged();
     return await read().catch((error: unknown) => {
       // A copy that the reader gave up still occupies the connection.
       isBroken = !(error instanceof pg.DatabaseError);

@@ -32,8 +32,6 @@ export async function openView(
       await tracker.review(session, [table], sameName);
       return table;
     };
-    /** Those that queries may be reading. */
-    const queried = new Set<TrackedTable>();
 
     return {
       dialect: 'postgres',
@@ -41,7 +39,7 @@ export async function openView(
       copy: (given, into, where) =>
         explaining(async () => {
           const table = await confirm(given);
-          if (!where) await whileLocked(session, [table.surveyed], () => table.measure(session));
+          if (!where) await whileLocked(session, table.surveyed, () => table.measure(session));
           table.requireSameDigits();
           await copyTable(session, origin, { table, into, where });
           table.noteCopied();
@@ -49,19 +47,13 @@ export async function openView(
       native: (given) =>
         explaining(async (): Promise<NativeTable> => {
           const table = await confirm(given);
-          queried.add(table);
           const { catalog, columns } = table.surveyed;
           return {
             from: member(catalog),
             columns: columns.map(({ name, baseType }) => ({ sql: quoteName(name), type: baseType })),
+            query: (sql) => explaining(() => whileLocked(session, table.surveyed, () => session.texts(sql))),
           };
         }),
-      query(sql): Promise<(string | null)[][]> {
-        const read = [...queried]
-          .map(({ surveyed }) => surveyed)
-          .filter(({ catalog }) => sql.includes(member(catalog)));
-        return explaining(() => whileLocked(session, read, () => session.texts(sql)));
-      },
       close: session.close,
     };
   } catch (error) {

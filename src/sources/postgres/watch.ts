@@ -13,6 +13,12 @@ import { atOneMoment, type Tracker } from './tracker.ts';
 type Sight = (transaction: Begin) => boolean;
 
 const commitPatienceMs = 2000;
+/** While nothing commits the catalog stays as it is, but settings and the slot may not. One look in this many is then made. */
+const idleLooks = 8;
+
+async function currentSnapshot(session: Session): Promise<string> {
+  return (await session.row<{ snapshot: string }>('select pg_current_snapshot()::text as snapshot')).snapshot;
+}
 
 /** Keeps the tracked tables up to the catalog, which alone shows the changes that send no rows. */
 export class CatalogWatch {
@@ -98,9 +104,12 @@ export class CatalogWatch {
     const relations = this.#tables.reduce((sum, { surveyed }) => sum + 1 + surveyed.catalog.leaves.length, 0);
     const columns = this.#tables.reduce((sum, { surveyed }) => sum + surveyed.columns.length, 0);
     const pauseMs = Math.min(Math.max(1000, 3 * relations, columns / 5), 30_000);
+    let [seen, sameLooks] = ['', 0];
     for (;;) {
       await sleep(pauseMs, undefined, { signal });
-      await this.lookAtAll();
+      const snapshot = await this.#inTurn(() => currentSnapshot(this.#session));
+      [seen, sameLooks] = [snapshot, snapshot === seen && this.#tracker.lockedOut.size === 0 ? sameLooks + 1 : 0];
+      if (sameLooks === 1 || sameLooks % idleLooks === 0) await this.lookAtAll();
     }
   }
 
@@ -114,7 +123,7 @@ export class CatalogWatch {
     // A standby's snapshot does not list the open transactions, but whatever it has replayed is visible.
     const replayed = parseLsn((await session.row<{ lsn: string }>(`select ${logEnd} as lsn`)).lsn);
     return atOneMoment(session, async () => {
-      const { snapshot } = await session.row<{ snapshot: string }>('select pg_current_snapshot()::text as snapshot');
+      const snapshot = await currentSnapshot(session);
       const [, end = 0, ...open] = (snapshot.match(/\d+/g) ?? []).map((xid) => Number(BigInt.asUintN(32, BigInt(xid))));
       const result = await read();
       const sight: Sight = ({ lsn, xid }) => lsn < replayed && ((xid - end) | 0) < 0 && !open.includes(xid);

@@ -36,7 +36,7 @@ const mostKeysMended = 100_000;
 const hashFunctions = new WeakMap<SourceView, HashFunction>();
 
 async function sourceSide({ session, view, mirror }: SourceComparisonOptions, traffic: Traffic): Promise<Side> {
-  const { from, columns, queryBeside } = await view.native(mirror.source);
+  const { from, columns, query, queryBeside } = await view.native(mirror.source);
   return {
     spelling: spellings[view.dialect],
     from,
@@ -44,7 +44,7 @@ async function sourceSide({ session, view, mirror }: SourceComparisonOptions, tr
       const native = columns[index];
       return native && { sql: native.sql, type, native: native.type, charset: native.charset };
     }),
-    query: metered((sql) => view.query(sql), traffic),
+    query: metered(query, traffic),
     queryBeside: queryBeside && metered(queryBeside, traffic),
     async fetch(table, where): Promise<string> {
       const read: Read = (into, room) => view.copy(mirror.source, { table: () => into, room }, where);

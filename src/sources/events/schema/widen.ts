@@ -1,5 +1,5 @@
-import { type Digits, decimalDigits } from '../../../support/decimals.ts';
-import { decimalType, MOST_DIGITS } from '../connect-schema.ts';
+import { type Digits, decimalDigits, maxDigits } from '../../../support/decimals.ts';
+import { decimalType } from '../connect-schema.ts';
 
 /** From narrow to wide, with the digits of the largest value. */
 const INTEGERS: readonly (readonly [type: string, digits: number])[] = [
@@ -11,7 +11,7 @@ const INTEGERS: readonly (readonly [type: string, digits: number])[] = [
   ['UINTEGER', 10],
   ['BIGINT', 19],
   ['UBIGINT', 20],
-  ['HUGEINT', MOST_DIGITS],
+  ['HUGEINT', maxDigits],
 ];
 
 /** In each, a later type holds every value of an earlier one. */

@@ -1,3 +1,4 @@
+import { maxDigits } from '../../../support/decimals.ts';
 import { refuse } from '../fault.ts';
 import { adapt, cast, toNumeric, unify } from '../values/casts.ts';
 import { sortable } from '../values/comparison.ts';
@@ -5,7 +6,7 @@ import { daysOf, intervalOf, microsOf, monthsOf } from '../values/intervals.ts';
 import { toJsonb } from '../values/json.ts';
 import { computed, divide, multiply } from '../values/numeric.ts';
 import { castText } from '../values/to-text.ts';
-import { arrayOf, float8, int8, interval, maxDigits, numeric, text } from '../values/types.ts';
+import { arrayOf, float8, int8, interval, numeric, text } from '../values/types.ts';
 import { constantOf, failure, fill, mapped, typed, type Value } from '../values/value.ts';
 import { builtType, type Flavour, memberText } from './json-building.ts';
 import { forEachType, Overloads, type Signatures } from './overloads.ts';

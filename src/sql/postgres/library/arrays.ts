@@ -1,9 +1,10 @@
+import { maxDigits } from '../../../support/decimals.ts';
 import { refuse } from '../fault.ts';
 import { adapt, cast, typeOfAll } from '../values/casts.ts';
 import { truth } from '../values/comparison.ts';
 import { numericLiteral } from '../values/numeric.ts';
 import { outputText } from '../values/to-text.ts';
-import { arrayOf, int4, isJson, maxDigits, numeric, type Type, text } from '../values/types.ts';
+import { arrayOf, int4, isJson, numeric, type Type, text } from '../values/types.ts';
 import { failure, fill, lambda, mapped, typed, using, type Value } from '../values/value.ts';
 import { forEachType, type Signatures } from './overloads.ts';
 

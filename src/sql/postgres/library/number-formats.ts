@@ -1,10 +1,11 @@
 // to_char and to_number for numbers, with the point and the comma of an English locale.
 
+import { maxDigits } from '../../../support/decimals.ts';
 import { quoteText } from '../../quote.ts';
 import { refuse } from '../fault.ts';
 import { toNumeric } from '../values/casts.ts';
 import { fixedText, toPlaces } from '../values/numeric.ts';
-import { maxDigits, numeric } from '../values/types.ts';
+import { numeric } from '../values/types.ts';
 import { failure, literalOf, typed, using, type Value } from '../values/value.ts';
 import { forEachType, type Signatures } from './overloads.ts';
 

@@ -1,6 +1,7 @@
+import { maxDigits } from '../../../support/decimals.ts';
 import { cast } from '../values/casts.ts';
 import { addOrRemainder, computed, divide, multiply, numericLiteral, toPlaces } from '../values/numeric.ts';
-import { maxDigits, numeric } from '../values/types.ts';
+import { numeric } from '../values/types.ts';
 import { failure, fill, typed, using, type Value } from '../values/value.ts';
 import { forEachType, type Signatures } from './overloads.ts';
 

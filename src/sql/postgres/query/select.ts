@@ -1,9 +1,10 @@
 import type { CommonTableExpr, SelectStmt, WithClause } from 'libpg-query';
+import { maxDigits } from '../../../support/decimals.ts';
 import { quoteName } from '../../quote.ts';
 import { at, invalid, refuse } from '../fault.ts';
 import { allOfKind, asKind, ifKind, namesOf, offsetOf } from '../tree.ts';
 import { cast, typeOfAll } from '../values/casts.ts';
-import { commonType, int8, maxDigits, numeric, type Type, text } from '../values/types.ts';
+import { commonType, int8, numeric, type Type, text } from '../values/types.ts';
 import type { Column, Value } from '../values/value.ts';
 import { translate, translateAll } from './expression.ts';
 import { columnsOf } from './from.ts';

@@ -1,10 +1,11 @@
 import type { TypeName } from 'libpg-query';
+import { maxDigits } from '../../../support/decimals.ts';
 import { at, refuse } from '../fault.ts';
 import { builtInName, integerOf } from '../tree.ts';
 import { cast, castElements, roundedMicros, toNumeric } from '../values/casts.ts';
 import { intervalLiteral } from '../values/intervals.ts';
 import { toJsonb } from '../values/json.ts';
-import { freeNumeric, isSimple, maxDigits, numeric, type Type, text, typeNamed } from '../values/types.ts';
+import { freeNumeric, isSimple, numeric, type Type, text, typeNamed } from '../values/types.ts';
 import { typed, using, type Value } from '../values/value.ts';
 import type { Server } from './scope.ts';
 

@@ -1,7 +1,8 @@
+import { maxDigits } from '../../../support/decimals.ts';
 import { refuse } from '../fault.ts';
 import { adapt, cast, typeOfAll } from './casts.ts';
 import { jsonOperation } from './json.ts';
-import { bool, float8, isExact, isFloat, isJson, labelOf, maxDigits, type Type } from './types.ts';
+import { bool, float8, isExact, isFloat, isJson, labelOf, type Type } from './types.ts';
 import type { Value } from './value.ts';
 
 export const comparisons = new Set(['=', '<>', '<', '<=', '>', '>=']);

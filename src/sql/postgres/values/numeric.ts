@@ -1,7 +1,8 @@
 // PostgreSQL's numeric on DuckDB's DECIMAL. Each result has a type that holds it exactly, within 38 digits.
 
+import { maxDigits } from '../../../support/decimals.ts';
 import { refuse } from '../fault.ts';
-import { freeNumeric, freeScale, int4, int8, maxDigits, numeric, type Type } from './types.ts';
+import { freeNumeric, freeScale, int4, int8, numeric, type Type } from './types.ts';
 import { constantOf, typed, using, type Value } from './value.ts';
 
 /** A longer product is rounded, to leave room before the point. */

@@ -1,3 +1,4 @@
+import { maxDigits } from '../../../support/decimals.ts';
 import { invalid } from '../fault.ts';
 
 /** PostgreSQL's name for each simple type, and DuckDB's. */
@@ -48,7 +49,6 @@ export interface Domain {
   read?(sql: string, literal: string | undefined): string;
 }
 
-export const maxDigits = 38;
 /** The decimals of a numeric whose scale PostgreSQL chooses for each value. */
 export const freeScale = 20;
 
