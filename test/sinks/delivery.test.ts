@@ -169,6 +169,18 @@ test('a run that is to end waits for a silent destination five times, and not fo
   expect(waits).toBe(5);
 });
 
+test('a relation that always meets silence does not keep the later ones from their destination', async () => {
+  const project = await start({ a: 'from t', b: 'from t' });
+  await project.stop();
+  project.append([insert('t', { id: 4, n: 1 })]);
+  const silence = (): never => {
+    throw new Silence(1);
+  };
+  Object.defineProperty(stores.get('out/a'), 'marker', { get: silence });
+  await expect((await project.open()).warehouse.run({ once: true })).rejects.toThrow('out, a: The server has not');
+  expect(stores.get('out/b')?.rows.size).toBe(4);
+});
+
 test('a sink that cannot be set up ends the run, though another is well', async () => {
   const project = await start({ keyed: 'select id from t' });
   await project.stop();

@@ -68,7 +68,9 @@ export class Courier {
     work: (label: string, route: Route | undefined) => Promise<void>,
   ): Promise<void> {
     const { routes, setbacks } = this;
-    for (const [label, choice] of chosen) {
+    // Silence ends a round, so one that keeps meeting it must not keep coming first.
+    const failuresOf = (label: string): number => setbacks.byLabel.get(label)?.failures ?? 0;
+    for (const [label, choice] of [...chosen].sort(([one], [other]) => failuresOf(one) - failuresOf(other))) {
       if (signal.aborted || setbacks.isWaiting(label)) continue;
       try {
         await work(label, await routes.open(label, choice, signal));
