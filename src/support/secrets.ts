@@ -8,8 +8,11 @@ const SHORTEST = 4;
 
 function secretsOfUrl(text: string): string[] {
   const password = /^[a-z][\w+.-]*:\/\/[^/:]*:([^/]+)@/i.exec(text)?.[1];
-  const parameters = [...new URLSearchParams(/:\/\/[^?]*\?(.*)/.exec(text)?.[1])];
-  const named = parameters.flatMap(([name, value]) => (SECRET_NAME.test(name) ? [value] : []));
+  const parameters = [...(/:\/\/[^?]*\?(.*)/.exec(text)?.[1] ?? '').matchAll(/([^&=]*)=([^&]*)/g)];
+  // A plus sign is a space to a web server, and itself to PostgreSQL.
+  const named = parameters.flatMap(([, name = '', value = '']) =>
+    SECRET_NAME.test(decoded(name)) ? [value, decoded(value), decoded(value.replaceAll('+', ' '))] : [],
+  );
   return password ? [password, decoded(password), ...named] : named;
 }
 

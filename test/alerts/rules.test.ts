@@ -166,7 +166,9 @@ describe('the message', () => {
       headers: { Authorization: 'Bearer abcdef123' },
       options: { orders: { key: ['order_id'] } },
       replica: 'postgres://ann@azure:swordfish@db/shop',
+      standby: 'postgres://db/shop?password=one+two%21',
     });
+    expect(withoutSecrets('one+two! one+two%21 one two!', secrets)).toBe('*** *** ***');
     expect(withoutSecrets('swordfish mysql://bob@azure:other@db', secrets)).toBe('*** mysql://bob@azure:***@db');
     expect(withoutSecrets('order_id p@ss+word opensesame abcdef123 mysql://bob:other@db', secrets)).toBe(
       'order_id *** *** *** mysql://bob:***@db',
