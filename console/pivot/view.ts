@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { isNumber, isTime } from '../api/relations.ts';
 import type { Relation } from '../api/types.ts';
 
-export const GRAINS = ['year', 'quarter', 'month', 'week', 'day', 'hour'] as const;
+const GRAINS = ['year', 'quarter', 'month', 'week', 'day', 'hour'] as const;
 const SUMMARIES = ['sum', 'avg', 'min', 'max', 'distinct'] as const;
 export const MOST = { levels: 8, measures: 12 };
 

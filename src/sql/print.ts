@@ -33,7 +33,7 @@ export function printExpression(expression: Expression): string {
   }
 }
 
-export function printOrder(order: readonly Order[]): string {
+function printOrder(order: readonly Order[]): string {
   if (order.length === 0) return '';
   return ` order by ${order.map(({ by, direction }) => `${printExpression(by)} ${direction}`).join(', ')}`;
 }

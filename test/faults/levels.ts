@@ -6,7 +6,7 @@ export interface Measure {
   readonly slack: number;
 }
 
-export const allowedGrowth = 0.15;
+const allowedGrowth = 0.15;
 
 export const median = (values: readonly number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 

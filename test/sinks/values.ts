@@ -7,7 +7,7 @@ import { type Destination, delivered, startWithSink } from './conformance.ts';
 const awkward = String.raw`'"a", \N \\ ''b'' ' || chr(9) || chr(13) || chr(10) || '\.' || chr(10) || chr(26) || ' é😀 ),( ? '`;
 
 /** By type: values that every database can hold, as DuckDB's SQL. */
-export const usualValues: Record<string, string[]> = {
+const usualValues: Record<string, string[]> = {
   boolean: ['true', 'false'],
   tinyint: ['-128', '127'],
   utinyint: ['255'],

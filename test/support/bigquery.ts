@@ -24,8 +24,6 @@ export class Refusal extends Error {
 export const token = 'a-static-token';
 const pageRows = 4;
 
-export type Bigquery = Awaited<ReturnType<typeof startBigquery>>;
-
 export async function startBigquery() {
   const [api, data] = [new PublishedApi(), await openTables()];
   const [datasets, tables, jobs] = [new Map<string, Json>(), new Map<string, Json>(), new Map<string, Json>()];

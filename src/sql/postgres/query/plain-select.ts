@@ -35,7 +35,7 @@ function translateTargets(nodes: readonly Node[], scope: Scope): Column[] {
 }
 
 /** The column of the result that a number or a bare name stands for. */
-export function outputFor(node: Node | undefined, outputs: readonly Column[]): Column | undefined {
+function outputFor(node: Node | undefined, outputs: readonly Column[]): Column | undefined {
   const position = integerOf(node);
   if (position !== undefined) return outputs[position - 1] ?? invalid(`The select list has no column ${position}.`);
   if (ifKind('A_Const', node)) invalid('Only a whole number can stand for a column.');
