@@ -134,6 +134,11 @@ test("a job's intervals are kept apart, or its statement is refused", async () =
     ]);
     await db.query`create table due as select (d + interval 1 month)::date a, add_days(d, 30)::date b from shop.t`;
     await db.query`insert into due select d + ${'1 month'}::interval, d + interval (${30}) day from shop.t`;
+    await db.query`create table keyed (a date primary key, b date)`;
+    expect(
+      await db.rows`insert into keyed select d + interval 1 month, d + interval 30 day from (from shop.t) -- Any.
+        on conflict do nothing returning *`,
+    ).toEqual([{ a: '2026-02-01', b: '2026-01-31' }]);
     await db.query`create table terms (i interval); insert into terms values ('1 month'), ('30 days')`;
   });
   expect(problem).toBeUndefined();

@@ -19,19 +19,23 @@ export class IntervalGuard {
     if (tokens.length === 0 || !(this.#hasHidden || mentionsInterval(text) || values.some(mentionsInterval)))
       return statement;
     this.#hasHidden ||= /^create .*\b(view|macro|function)\b/.test(opening);
-    // Only a SELECT can be rewritten, which may be the end of an INSERT or a CREATE.
-    const start = /^(insert|create)\b/.test(opening) ? startOfQuery(text) : 0;
-    const running = (query: string): string => text.slice(0, start) + query;
+    // Only a SELECT can be rewritten, which may be part of an INSERT or a CREATE.
+    const [start, end] = /^(insert|create)\b/.test(opening) ? spanOfQuery(text) : [0, text.length];
+    const running = (query: string): string => text.slice(0, start) + query + text.slice(end);
     const parameters = values as readonly (string | null)[];
     return {
       ...statement,
-      text: running(await keepIntervalsApart(text.slice(start), session, { parameters, running })),
+      text: running(await keepIntervalsApart(text.slice(start, end), session, { parameters, running })),
     };
   }
 }
 
-function startOfQuery(text: string): number {
-  return (
-    lex(text, 'duckdb').find((token) => token.depth === 0 && /^(select|with|from)$/.test(keyword(token)))?.from ?? 0
+function spanOfQuery(text: string): [start: number, end: number] {
+  const outer = lex(text, 'duckdb').filter(({ depth }) => depth === 0);
+  const words = outer.map(keyword);
+  const first = words.findIndex((word) => /^(select|with|from)$/.test(word));
+  const next = words.findIndex(
+    (word, at) => at > first && (word === 'returning' || (word === 'on' && words[at + 1] === 'conflict')),
   );
+  return [outer[first]?.from ?? 0, outer[next - 1]?.to ?? text.length];
 }
