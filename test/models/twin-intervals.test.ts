@@ -24,6 +24,9 @@ const pairs = {
   aliased: `select a, b from (select 30 n, ${month}, (d + interval (n) day)::date b from shop.t)`,
   subtracted: `select ${month}, (d + (timestamp '2026-01-31' - timestamp '2026-01-01'))::date b from shop.t`,
   tried: 'select next_month(d)::date a, try(d + interval 30 day)::date b from shop.t',
+  tried_alone: "select try(date '2026-01-01' + interval 1 month)::date a, (d + interval 30 day)::date b from shop.t",
+  partitioned: `select (max(d + id * interval 1 month) over (partition by d + id * interval 1 month))::date a,
+    (d + id * interval 30 day)::date b from shop.t`,
   counted: `select ${month}, add_days(d, 30)::date b from shop.t, main.range(1) with ordinality r(x, place) where place < 'NaN'::double * id`,
   inlined: `with p as (select interval 1 month i, interval 30 day j)
     select max(d + i)::date a, max(d + j)::date b from shop.t, p`,

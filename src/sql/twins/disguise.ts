@@ -14,12 +14,17 @@ type Engine = Parameters<typeof reprint>[1];
 const mostOperandNodes = 200;
 const clockKeyword = /^(current_(date|time|timestamp)|localtime(stamp)?)$/i;
 
-function canBeRepeated(operand: Syntax): boolean {
+function canBeRepeated(operand: Syntax | undefined): boolean {
+  if (!operand) return false;
   const parts = allSyntax(operand);
   const isColumn = (part: Syntax): boolean =>
     part.class === 'COLUMN_REF' && !clockKeyword.test(part.column_names.join());
   const isPlain = (part: Syntax): boolean => !['SUBQUERY', 'STAR'].includes(part.class ?? '');
   return parts.length <= mostOperandNodes && parts.some(isColumn) && parts.every(isPlain);
+}
+
+export function canBeDisguised({ mustBeStable, operand }: Literal): boolean {
+  return !mustBeStable || canBeRepeated(operand);
 }
 
 /** A column with no alias is named by its text, which is about to change. */
@@ -54,7 +59,7 @@ export async function disguise(
   ]);
   const wrappers = (await parseForPrinting(`select ${forms.join(', ')}`, engine))?.statements[0]?.node.select_list;
   for (const [at, { node, operand }] of innerFirst.entries()) {
-    const wrapper = present(wrappers?.[2 * at + (operand && canBeRepeated(operand) ? 0 : 1)], 'a wrapper');
+    const wrapper = present(wrappers?.[2 * at + (canBeRepeated(operand) ? 0 : 1)], 'a wrapper');
     for (const hole of allSyntax(wrapper).filter((part) => part.class === 'COLUMN_REF'))
       replace(hole, hole.column_names[0] === 'twin' ? node : present(operand, 'an operand'));
     replace(node, wrapper, node.alias);

@@ -8,7 +8,7 @@ import { OpenPivots } from '../open-pivots.ts';
 import { parseForPrinting } from '../parse/reprint.ts';
 import { SyntaxFault } from '../parse/syntax.ts';
 import { tokensOf } from '../parse/tokens.ts';
-import { disguise } from './disguise.ts';
+import { canBeDisguised, disguise } from './disguise.ts';
 import { literalsIn, mentionsInterval } from './literals.ts';
 import { type Parameter, parametersIn } from './parameters.ts';
 import { type Engine, type PlannedIntervals, plannedIntervals } from './planned.ts';
@@ -69,10 +69,13 @@ async function keepApart(query: string, engine: Engine, { parameters = [], runni
   const values = new Map((await parametersIn(query, parameters, engine)).map(({ name, value }) => [name, value]));
   const literals = parsed?.statements.flatMap(({ node }) => literalsIn(node, values)) ?? [];
   const twins = await twinsAmong([...(planned?.all ?? []), ...literals.map(({ sql }) => sql)], engine);
-  const marked = literals.flatMap((literal) => {
+  const own = literals.flatMap((literal) => {
     const twin = twins.get(literal.sql);
-    return twin ? [{ ...literal, spelling: twin.spelling }] : [];
+    return twin ? [{ ...literal, ...twin }] : [];
   });
+  // One spelling of each length can stay as it is.
+  const staying = new Map(own.flatMap((it) => (canBeDisguised(it) ? [] : [[it.rank, it.spelling]])));
+  const marked = own.filter((it) => canBeDisguised(it) || staying.get(it.rank) !== it.spelling);
   const apart = parsed && marked.length > 0 ? await disguise(parsed, marked, engine) : query;
   const pair = twins.size > 0 && (await pairIn(apart === query ? planned : await plan(apart), engine));
   if (!pair) return apart;

@@ -11,6 +11,8 @@ export interface Literal {
   readonly node: Syntax;
   /** What it is added to, or the like. */
   readonly operand?: Syntax;
+  /** It is in try() or in a window's keys, where nothing may be volatile. */
+  readonly mustBeStable: boolean;
 }
 
 /** By their names in the tree. */
@@ -59,16 +61,23 @@ function isInterval(node: Syntax, values: Values): boolean {
   return ['*', '/'].includes(node.function_name) && args.some(plain) && args.some(interval);
 }
 
-export function literalsIn(node: Syntax, values: Values, parent?: Syntax): Literal[] {
+function wantsStable(parent: Syntax, child: Syntax): boolean {
+  if (parent.class !== 'WINDOW') return parent.type === 'OPERATOR_TRY';
+  return [...parent.partitions, ...parent.orders].some((key) => key === child);
+}
+
+export function literalsIn(node: Syntax, values: Values, parent?: Syntax, mustBeStable = false): Literal[] {
   const operands = parent && takers.includes(parent.function_name) ? argumentsOf(parent) : [];
   const text = node.literal?.kind === 'STRING' ? node.literal.text : parameterOf(node, values);
   const isText = operands.includes(node) && typeof text === 'string' && lengthText.test(text);
-  if (!isText && !isInterval(node, values)) return innerSyntax(node).flatMap((it) => literalsIn(it, values, node));
+  if (!isText && !isInterval(node, values))
+    return innerSyntax(node).flatMap((it) => literalsIn(it, values, node, mustBeStable || wantsStable(node, it)));
   const isCompared = ['COMPARISON', 'BETWEEN'].includes(parent?.class ?? '');
   const isDisguised = parent?.type === 'OPERATOR_COALESCE' && parent.children[1]?.function_name === 'error';
   if (isCompared || isDisguised) return [];
   const value = parseExpression(node, (it) =>
     it.class === 'PARAMETER' ? constant(parameterSql(parameterOf(it, values))) : undefined,
   );
-  return [{ sql: `cast(${printExpression(value)} as interval)`, node, operand: operands.find((it) => it !== node) }];
+  const operand = operands.find((it) => it !== node);
+  return [{ sql: `cast(${printExpression(value)} as interval)`, node, operand, mustBeStable }];
 }
