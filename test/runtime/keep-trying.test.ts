@@ -4,11 +4,11 @@ import { keepTrying } from '../../src/runtime/sources/keep-trying.ts';
 
 vi.mock('node:timers/promises', () => ({ setTimeout: vi.fn(async () => {}) }));
 
-async function restsAfter(copyMs: number | undefined, failures: number) {
+async function restsAfter(copyMs: number | undefined, failures: number, isImpatient = false) {
   vi.mocked(sleep).mockClear();
   let left = failures;
   await keepTrying(() => (left-- > 0 ? Promise.reject(new Error('The connection was cut')) : Promise.resolve()), {
-    isImpatient: false,
+    isImpatient,
     signal: new AbortController().signal,
     onFailure() {},
     copyingSince: () => copyMs && Date.now() - copyMs,
@@ -22,4 +22,9 @@ test('a long copy that keeps failing leaves its source alone for ever longer, up
 
 test('a failure that cost the source little is tried again with no such rest', async () => {
   expect([await restsAfter(undefined, 1), await restsAfter(1000, 1)]).toEqual([[], []]);
+});
+
+test('a run that gives up does not rest after its last try', async () => {
+  await expect(restsAfter(10_000, 5, true)).rejects.toThrow('The connection was cut');
+  expect(sleep).toHaveBeenCalledTimes(4);
 });

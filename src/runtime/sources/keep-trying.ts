@@ -33,7 +33,8 @@ export function keepTrying(
       if (signal.aborted || (isImpatient && error instanceof FreshetError)) throw error;
       const copyMs = Date.now() - (copyingSince() ?? Date.now());
       onFailure(error);
-      if (!isOutOfMemory(error) && copyMs < longCopyMs) return;
+      const isLastTry = isImpatient && error.retriesLeft === 0;
+      if (isLastTry || (!isOutOfMemory(error) && copyMs < longCopyMs)) return;
       const longestMs = isOutOfMemory(error) ? mostRestMs : Math.min(restPerCopy * copyMs, mostRestMs);
       const isRepeat = Date.now() - copyMs - restedAt <= mostRestMs;
       restMs = isRepeat ? Math.min(4 * restMs, longestMs) : firstRestMs;
