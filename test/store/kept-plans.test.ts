@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { Engine } from '../../src/store/engine.ts';
+import { KeptPlans } from '../../src/store/kept-plans.ts';
 import type { Session } from '../../src/store/session.ts';
 import { StatementCache } from '../../src/store/statement-cache.ts';
 
@@ -60,6 +61,20 @@ test('a row that is sought is found by a kept plan, though there was none when t
   expect(ran().filter((sql) => !/^(execute|begin|commit)/.test(sql))).toEqual([]);
   await session.run('delete from t');
   expect(await seek()).toEqual({ rows: 0, isFound: false });
+});
+
+test("a plan that takes an idle one's place runs its own statement", async () => {
+  await session.run('create table first (a integer); create table second (a integer)');
+  const plans = await KeptPlans.start((sql) => session.run(sql), 1);
+  const repeat = async (sql: string) => {
+    for (let count = 0; count < 4; count++) await session.run(await plans.statementFor(sql));
+  };
+  await repeat('insert into first from t');
+  for (let count = 0; count < 2048; count++) await plans.statementFor('another');
+  ran();
+  await repeat('insert into second from t');
+  expect(ran().at(-1)).toMatch(/^execute/);
+  expect(await session.rows('select count(*) from first union all select count(*) from second')).toEqual([[12], [12]]);
 });
 
 test('a subquery, whose plan does rest on whether a column has a NULL, is planned each time', async () => {
