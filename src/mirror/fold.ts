@@ -1,4 +1,4 @@
-import { netSql } from '../sql/difference.ts';
+import { remainingSql } from '../sql/difference.ts';
 import { quoteText } from '../sql/quote.ts';
 import { columnList } from '../sql/table.ts';
 import { mostRoutineRows } from '../store/routine.ts';
@@ -80,6 +80,6 @@ export async function resultingRowsSql(session: Session, mirror: Mirror, events:
   if (!events.mayReplace) return `select ${decodeAllSql(mirror)} from ${events.from}`;
   if (copied.key.length > 0)
     return `select ${columnList(copied)} from (${await foldedSql(session, mirror, events, true)}) where w > 0`;
-  const net = netSql(copied.columns, [{ from: weightedSql(mirror, events), weight: 'w' }]);
-  return `select ${columnList(copied)} from (select *, unnest(range(w)) from (${net}))`;
+  const rows = remainingSql(copied.columns, [{ from: weightedSql(mirror, events), weight: 'w' }]);
+  return `select ${columnList(copied)} from ${rows}`;
 }

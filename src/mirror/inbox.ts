@@ -5,10 +5,11 @@ import type { CellGrid } from '../store/cell-grid.ts';
 import { relaxMemory, squeezeMemory } from '../store/memory.ts';
 import type { Session } from '../store/session.ts';
 import type { Problem } from '../support/errors.ts';
-import { Backlog } from './backlog.ts';
+import { backlogBytes } from '../support/memory.ts';
 import type { Batch, TableNews } from './batch.ts';
 import { type Commit, Commits } from './commits.ts';
 import type { Events } from './events.ts';
+import { Gathering } from './gathering.ts';
 import type { Mirror } from './mirror.ts';
 import { Staging } from './staging.ts';
 
@@ -48,7 +49,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
   #news: Commit['news'] = [];
   #beganAt: number | undefined;
   /** Until the source has caught up. */
-  #backlog: Backlog | undefined;
+  #gathering: Gathering | undefined;
   #isCaughtUp = false;
   #isAbandoned = false;
   #waiting: (() => void)[] = [];
@@ -63,7 +64,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     this.anew = new Set(anew.map(({ source }) => source));
     this.#awaitingTruncation = new Set(anew);
     this.#pausedEarlier = new Set(options.paused);
-    if (kind === 'changes') this.#backlog = new Backlog();
+    if (kind === 'changes') this.#gathering = new Gathering();
     else this.#news = mirrors.map((mirror) => [mirror, { isCopy: kind === 'snapshot' }]);
   }
 
@@ -142,7 +143,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
       isForced,
     );
     this.#beganAt = undefined;
-    this.#backlog?.noteCommit();
+    this.#gathering?.noteCommit();
     if (this.#news.length > 0) this.#news = [];
     if (wasIdle) this.#options.wake();
   }
@@ -151,11 +152,12 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     this.commits.addNews([...this.#pausedEarlier].map((mirror) => [mirror, { pause: 'ended' }]));
     this.#pausedEarlier.clear();
     this.#isCaughtUp = true;
-    this.#backlog = undefined;
+    this.#gathering = undefined;
     this.#options.wake();
   }
 
   async room(): Promise<void> {
+    this.#gathering?.noteMore();
     if (!this.isFull || this.#isAbandoned) return nextTurn();
     this.#options.wake();
     await new Promise<void>((resolve) => this.#waiting.push(resolve));
@@ -171,14 +173,16 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
     for (const resume of this.#waiting.splice(0)) resume();
   }
 
+  /** The room for it may have grown since its source began to wait, which only a tick ends. */
   get isFull(): boolean {
-    const backlog = this.commits.hasTransactions ? this.#backlog : undefined;
-    return backlog ? this.#staging.counter.bytes >= backlog.mostBytes : this.#staging.isFull;
+    if (this.#waiting.length > 0) return true;
+    const isBacklog = this.#gathering !== undefined && this.commits.hasTransactions;
+    return isBacklog ? this.#staging.counter.bytes >= backlogBytes() : this.#staging.isFull;
   }
 
   /** Whether a tick had better wait for more. */
   get isGathering(): boolean {
-    return this.#backlog?.isPouring === true && !this.isFull;
+    return this.#gathering?.isPouring === true && !this.isFull;
   }
 
   /** How long ago the transaction that is being written committed at its source, if that says. */
@@ -231,7 +235,7 @@ export class Inbox implements ChangeWriter, SnapshotWriter {
    */
   async stage(session: Session): Promise<{ batch: Batch; settle: () => Promise<void> } | undefined> {
     const taken = this.commits.take();
-    this.#backlog?.noteTaken();
+    this.#gathering?.noteTaken();
     const flushing = this.#staging.flush(session, taken?.seq);
     const replayed = new Set([...this.#passedEnds].flatMap(([end, seq]) => (taken && seq <= taken.seq ? [end] : [])));
     this.#release();

@@ -1,4 +1,4 @@
-import { netSql } from '../sql/difference.ts';
+import { remainingSql } from '../sql/difference.ts';
 import { sameColumnsSql } from '../store/deltas.ts';
 import type { Session } from '../store/session.ts';
 import { type Events, operations } from './events.ts';
@@ -37,9 +37,9 @@ export async function pendingRowsSql(
     { from: stored, weight: '1' },
     { from: changed, weight: 'if(is_gone, -1, 1)' },
   ];
-  const net = netSql(
+  const rows = remainingSql(
     columns.filter(({ name }) => wanted.includes(name)),
     parts,
   );
-  return `(select ${wanted.join(', ')} from (select *, unnest(range(w)) from (${net})))`;
+  return `(select ${wanted.join(', ')} from ${rows})`;
 }

@@ -4,7 +4,7 @@ import { loadProject } from '../project/load.ts';
 import { createSink } from '../sinks/open.ts';
 import type { Finding } from '../sources/source.ts';
 import type { Relation } from '../sql/table.ts';
-import { readIdentity } from '../store/store.ts';
+import { readIdentity } from '../store/identity.ts';
 import { type Reporter, silentReporter } from '../support/reporter.ts';
 import { checkAlerts } from './alerts/check.ts';
 import { checkDetached, checkSkipped, checkState } from './copies/check.ts';

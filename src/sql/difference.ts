@@ -44,3 +44,14 @@ export function netSql(columns: readonly Typed[], parts: readonly WeightedRows[]
   const groups = [...names, ...strict.map((_, at) => `strict${at}`)];
   return `select ${list.join(', ')} from (${rows.join(' union all ')}) group by ${groups.join(', ') || '()'} having sum(weight) <> 0`;
 }
+
+/** A FROM item with each row as often as it comes out ahead. */
+export function remainingSql(columns: readonly Typed[], parts: readonly WeightedRows[]): string {
+  return `(select *, unnest(range(w)) from (${netSql(columns, parts)}))`;
+}
+
+/** The same as a delta: a query with each row as often as it was gained or lost, and a `w` of 1 or -1. */
+export function netDeltaSql(columns: readonly Typed[], parts: readonly WeightedRows[]): string {
+  const copies = `select *, unnest(range(abs(w))) from (${netSql(columns, parts)})`;
+  return `select ${columns.map(({ name }) => name).join(', ')}, sign(w)::integer as w from (${copies})`;
+}

@@ -1,7 +1,7 @@
 // A logged table has a twin with its deltas: its columns, `w` and `tick`. The one row whose `w` is 0 says after which
 // tick the log is complete. Every tick appends to every log that exists, so a reader needs only its own snapshot.
 
-import { netSql } from '../sql/difference.ts';
+import { netDeltaSql } from '../sql/difference.ts';
 import { quoteText } from '../sql/quote.ts';
 import { columnList, internalSchema, storedName, type Table } from '../sql/table.ts';
 import { type Change, deltaName, keepDelta } from './deltas.ts';
@@ -193,9 +193,8 @@ export async function readExtents(session: Session, tables: readonly string[]): 
 
 /** Makes the table's delta, in this session, the net of all that is logged after a tick. */
 export async function replayLog(session: Session, table: Table, after: number): Promise<Change> {
-  const net = netSql(table.columns, [{ from: `${logName(table.name)} where tick > ${after}`, weight: 'w' }]);
-  const copies = `select *, unnest(range(abs(w))) from (${net})`;
-  const rows = await keepDelta(session, table, `select ${columnList(table)}, sign(w)::integer as w from (${copies})`);
+  const logged = { from: `${logName(table.name)} where tick > ${after}`, weight: 'w' };
+  const rows = await keepDelta(session, table, netDeltaSql(table.columns, [logged]));
   const added = Number(await session.value(`select count(*) from ${deltaName(table)} where w > 0`));
   return { added, removed: rows - added };
 }

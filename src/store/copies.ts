@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { quoteText } from '../sql/quote.ts';
+import type { Identity } from './identity.ts';
 import type { Session } from './session.ts';
-import { databaseIn, type Identity, type Store, storeDatabase } from './store.ts';
+import { databaseIn, type Store, storeDatabase } from './store.ts';
 
 /**
  * Writes the store, as of one commit, to a new file with no free blocks, while ticks go on. `inspect` sees the same

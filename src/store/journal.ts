@@ -2,7 +2,7 @@
 // table's change log it goes on when the table is rebuilt or swapped, and is kept for a time and not for a consumer.
 
 import { randomBytes } from 'node:crypto';
-import { netSql } from '../sql/difference.ts';
+import { netDeltaSql, netSql } from '../sql/difference.ts';
 import { quoteText } from '../sql/quote.ts';
 import { internalSchema, type Relation, storedName } from '../sql/table.ts';
 import { deltaName } from './deltas.ts';
@@ -108,9 +108,6 @@ export async function appendDifference(
 
 /** The net change after one tick and up to another: the columns, and `w` of -1 or 1. */
 export function changesSql(journal: Journal, after: number, upTo: number): string {
-  const columns = journalColumns(journal);
   const from = `${journalName(journal)} where tick > ${after} and tick <= ${upTo}`;
-  const names = columns.map(({ name }) => name).join(', ');
-  const copies = `select ${names}, sign(w) as w, unnest(range(abs(w))) from (${netSql(columns, [{ from, weight: 'w' }])})`;
-  return `select ${names}, w from (${copies})`;
+  return netDeltaSql(journalColumns(journal), [{ from, weight: 'w' }]);
 }

@@ -7,8 +7,17 @@ import type { Value } from './values.ts';
 
 export type Bindable = string | number | boolean | null | bigint | Uint8Array;
 
+/** A name that comes again gets a number, as in a:1. The driver's own can be the name of another column. */
 export function readFields(result: DuckDBResult): Field[] {
-  return result.deduplicatedColumnNames().map((name, index) => {
+  const names = result.columnNames();
+  const taken = new Set(names);
+  const repeats = new Map<string, number>();
+  return names.map((given, index) => {
+    let name = given;
+    let repeat = repeats.get(given);
+    if (repeat !== undefined) while (taken.has(name)) name = `${given}:${++repeat}`;
+    repeats.set(given, repeat ?? 0);
+    taken.add(name);
     const type = result.columnType(index);
     return { name, type: type.alias ?? type.toString() };
   });

@@ -1,52 +1,20 @@
-import { randomBytes } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { clockSql } from '../sql/clock.ts';
 import { quoteText } from '../sql/quote.ts';
 import { internalSchema } from '../sql/table.ts';
-import { newerFormat, StoreLocked } from '../support/errors.ts';
+import { StoreLocked } from '../support/errors.ts';
 import { bufferBytes, claimMemory, engineBytes, type MemoryClaim } from '../support/memory.ts';
 import { type Dialect, Engine } from './engine.ts';
 import { type AttachedDatabase, eraseIfRequested } from './erasure.ts';
+import { createIdentity, type Identity, readIdentity, stateDir, writeIdentity } from './identity.ts';
 import { takeFailedCheckpoint } from './out-of-memory.ts';
 import type { ScalarFunction } from './scalar-function.ts';
 import type { Session } from './session.ts';
 import { mergingSettings, recordWidth } from './wide-rows.ts';
 
-export const formatVersion = 1;
 export const storeDatabase = '_freshet_store';
-
-export interface Identity {
-  readonly format: number;
-  readonly id: string;
-  /** Raised when a copy takes over from the store that it was made of. */
-  readonly epoch?: number;
-  /** The highest under which it has seen the other chain of its pair write. A take-over must outrank that. */
-  readonly rivalEpoch?: number;
-  /** What destinations know it by, where that is another store's id: the one that founded its pair. */
-  readonly owner?: string;
-  /** A `seed` has been restored to be a standby, and has yet to join. */
-  readonly pair?: 'seed' | 'member';
-  /** In a pair: the options that keep rows which the sources forget, and an id that a chain with the same rows shares. */
-  readonly lineage?: { readonly id: string; readonly kept: readonly string[] };
-  /** Why it contacts no source and no sink. */
-  readonly detached?: 'restored' | 'clone' | 'unfinished';
-  /** Where it last ran, and under which overrides. A copy of the folder is found out by these. */
-  readonly home?: { readonly path: string; readonly inode: string };
-  readonly environment?: string;
-  /** The file of a saved state that it goes on from. */
-  readonly state?: string;
-}
 
 const settings = {
   disabled_optimizers: [
@@ -64,35 +32,12 @@ export const rowGroupSize = 32_768;
 /** The file's lock belongs to the process, so it does not keep this process from opening the file twice. */
 const openHere = new Set<string>();
 
-export function stateDir(projectDir: string): string {
-  return join(realpathSync(projectDir), '.freshet');
-}
-
 export function databaseIn(dir: string): AttachedDatabase {
   return {
     database: storeDatabase,
     path: join(dir, 'warehouse.duckdb'),
     options: `(row_group_size ${rowGroupSize})`,
   };
-}
-
-/** Kept beside the database, so that it can be read while another process has that open, and by any version. */
-export function readIdentity(projectDir: string): Identity | undefined {
-  const path = join(stateDir(projectDir), 'store.json');
-  if (!existsSync(path)) return undefined;
-  const identity: Identity = JSON.parse(readFileSync(path, 'utf8'));
-  if (identity.format <= formatVersion) return identity;
-  throw newerFormat('This store', identity.format, formatVersion, path);
-}
-
-function createIdentity(dir: string): Identity {
-  return writeIdentity(dir, { format: formatVersion, id: randomBytes(6).toString('hex') });
-}
-
-function writeIdentity(dir: string, identity: Identity): Identity {
-  writeFileSync(join(dir, 'store.json.new'), `${JSON.stringify(identity)}\n`, { flush: true });
-  renameSync(join(dir, 'store.json.new'), join(dir, 'store.json'));
-  return identity;
 }
 
 /** The folder itself stays, since it may be a volume of its own, or a link to one. */

@@ -75,8 +75,13 @@ export function resultsBytes(): number {
 }
 
 /** For one source's events. They are there twice over while a tick takes them. */
-export function inboxBytes(): number {
-  return Math.max(MB, Math.min(48 * MB, room() / 24 / sources) / (isPressed ? 4 : 1));
+export function inboxBytes(most = 48 * MB): number {
+  return Math.max(MB, Math.min(most, room() / 24 / sources) / (isPressed ? 4 : 1));
+}
+
+/** The same for a backlog. It is less than three inboxes, past which events take slower statements that can spill. */
+export function backlogBytes(): number {
+  return inboxBytes(120 * MB);
 }
 
 /** For a batch, a page or a cache that would take `most` if memory were plentiful. All shrink in proportion. */

@@ -1,30 +1,33 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Backlog, lullMs } from '../../src/mirror/backlog.ts';
+import { Gathering, lullMs } from '../../src/mirror/gathering.ts';
 
 beforeEach(() => void vi.useFakeTimers({ toFake: ['performance'] }));
 afterEach(() => void vi.useRealTimers());
 
 /** Commits every 10 ms, and says for how long ticks were to wait. */
-function pour(backlog: Backlog) {
+function pour(gathering: Gathering) {
   for (let ms = 0; ; ms += 10) {
-    backlog.noteCommit();
-    if (!backlog.isPouring) return ms;
+    gathering.noteCommit();
+    if (ms > 0 && !gathering.isPouring) return ms;
     vi.advanceTimersByTime(10);
   }
 }
 
 test('ticks wait two seconds at most for a backlog that keeps coming, each time', () => {
-  const backlog = new Backlog();
-  expect(backlog.isPouring).toBe(false);
-  expect(pour(backlog)).toBe(2000);
-  backlog.noteTaken();
-  expect(backlog.isPouring).toBe(false);
-  expect(pour(backlog)).toBe(2000);
+  const gathering = new Gathering();
+  expect(gathering.isPouring).toBe(false);
+  expect(pour(gathering)).toBe(2000);
+  gathering.noteTaken();
+  expect(gathering.isPouring).toBe(false);
+  expect(pour(gathering)).toBe(2000);
 });
 
-test('they do not wait for one that has stopped', () => {
-  const backlog = new Backlog();
-  backlog.noteCommit();
+test('they wait neither for a lone commit, which its source may be waiting on, nor for a source that has stopped', () => {
+  const gathering = new Gathering();
+  gathering.noteCommit();
+  expect(gathering.isPouring).toBe(false);
+  gathering.noteCommit();
+  expect(gathering.isPouring).toBe(true);
   vi.advanceTimersByTime(lullMs);
-  expect(backlog.isPouring).toBe(false);
+  expect(gathering.isPouring).toBe(false);
 });

@@ -24,3 +24,9 @@ test('a query that DuckDB runs as several statements follows the data each time'
       expect((await session.read('pivot t on n using count(*)', [])).columns).toHaveLength(n);
     }
   }));
+
+test('no two columns of a result get one name', () =>
+  inScratchEngine(dialect, async (session) => {
+    const { columns } = await session.read('select 1 a, 2 a, 3 "a:1", 4 a, 5 "constructor", 6 "constructor"', []);
+    expect(columns.map(({ name }) => name)).toEqual(['a', 'a:2', 'a:1', 'a:3', 'constructor', 'constructor:1']);
+  }));

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { formatVersion, Store } from '../../src/store/store.ts';
+import { formatVersion } from '../../src/store/identity.ts';
+import { Store } from '../../src/store/store.ts';
 import { corruptStore } from '../support/corrupt.ts';
 import { insert, type LiveProject, remove, truncate, update } from '../support/live-project.ts';
 import { Random } from '../support/random.ts';

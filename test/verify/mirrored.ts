@@ -34,11 +34,11 @@ export async function mirrored(url: string, name: string, { masked = [], rewrite
     native: async () => ({
       from: selection.from,
       columns: selection.columns.map((column) => (masked.includes(column.name) ? undefined : column.native)),
+      query: (sql) => {
+        statements.push(sql);
+        return database.query(rewrite(sql));
+      },
     }),
-    query: (sql) => {
-      statements.push(sql);
-      return database.query(rewrite(sql));
-    },
     close: database.close,
   };
   const traffic = { bytes: 0 };

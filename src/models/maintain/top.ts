@@ -1,6 +1,6 @@
 // A buffer holds a prefix of each partition in sort order. One with fewer than `least` rows is the whole partition.
 
-import { netSql } from '../../sql/difference.ts';
+import { remainingSql } from '../../sql/difference.ts';
 import { columnList, storedName } from '../../sql/table.ts';
 import { keepKeys, matchSql, noChange, scratchName, writeDifference } from '../../store/deltas.ts';
 import { type Stage, stageSql, storedColumn } from '../stage.ts';
@@ -36,14 +36,14 @@ export async function maintainTop(
   if (reachingRows === 0) return { change: noChange, recomputed: 0 };
 
   const scope = `semi join ${reaching} r on ${matchSql(keys('t'), comparison, keys('r'))}`;
-  const merged = netSql(table.columns, [
+  const merged = remainingSql(table.columns, [
     { from: `(from ${storedName(table)} t ${scope})`, weight: '1' },
     { from: reaching, weight: 'w' },
   ]);
   const over = `${partition.length > 0 ? `partition by ${table.key.join(', ')}` : ''} order by ${sortKey}`;
   const kept = await session.keep(
     prefix,
-    `select ${columnList(table)} from (select *, unnest(range(w)) from (${merged})) qualify ${ranking}() over (${over}) <= ${most}`,
+    `select ${columnList(table)} from ${merged} qualify ${ranking}() over (${over}) <= ${most}`,
   );
   const shortCount = await session.keep(
     short,

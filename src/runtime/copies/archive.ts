@@ -13,7 +13,7 @@ import { createOnce } from '../../storage/create-once.ts';
 import { openLocation } from '../../storage/open.ts';
 import type { Storage, WrittenFile } from '../../storage/storage.ts';
 import type { Hold } from '../../store/change-log.ts';
-import { formatVersion } from '../../store/store.ts';
+import { formatVersion } from '../../store/identity.ts';
 import { FreshetError, newerFormat } from '../../support/errors.ts';
 
 const archiveFormat = 1;

@@ -1,6 +1,6 @@
 import type { Project } from '../../project/project.ts';
 import type { Finding } from '../../sources/source.ts';
-import { readIdentity, stateDir } from '../../store/store.ts';
+import { readIdentity, stateDir } from '../../store/identity.ts';
 import { FreshetError, toProblem } from '../../support/errors.ts';
 import { withArchive } from './backup.ts';
 import { detachment } from './standing.ts';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Project } from '../../project/project.ts';
-import { readIdentity, stateDir } from '../../store/store.ts';
+import { readIdentity, stateDir } from '../../store/identity.ts';
 import { describeProblem, FreshetError, toProblem } from '../../support/errors.ts';
 import { silentReporter } from '../../support/reporter.ts';
 import { type LocalOptions, openLocalWarehouse } from '../local-warehouse.ts';

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { formatVersion, stateDir } from '../../store/store.ts';
+import { formatVersion, stateDir } from '../../store/identity.ts';
 import { FreshetError } from '../../support/errors.ts';
 import { loadSettings, withStore } from '../open-store.ts';
 import type { Archive, ArchiveRecord } from './archive.ts';

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import type { Project } from '../../project/project.ts';
 import { replaceDatabase } from '../../store/copies.ts';
-import { formatVersion, type Identity, type Store } from '../../store/store.ts';
+import { formatVersion, type Identity } from '../../store/identity.ts';
+import type { Store } from '../../store/store.ts';
 import { FreshetError } from '../../support/errors.ts';
 import type { Reporter } from '../../support/reporter.ts';
 import { type StoreHome, withStore } from '../open-store.ts';

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { SEEDS_SOURCE } from '../../project/dbt/settings.ts';
 import { environmentOf } from '../../project/environment-choice.ts';
 import type { Project } from '../../project/project.ts';
-import type { Identity } from '../../store/store.ts';
+import type { Identity } from '../../store/identity.ts';
 import type { Problem } from '../../support/errors.ts';
 import type { Catalog } from '../catalog.ts';
 

@@ -1,6 +1,6 @@
 import { EventEmitter, once as nextEvent, setMaxListeners } from 'node:events';
-import { lullMs } from '../../mirror/backlog.ts';
 import type { Batch } from '../../mirror/batch.ts';
+import { lullMs } from '../../mirror/gathering.ts';
 import type { Project } from '../../project/project.ts';
 import { isOutOfMemory } from '../../store/out-of-memory.ts';
 import type { Session } from '../../store/session.ts';
