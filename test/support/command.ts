@@ -16,7 +16,7 @@ export async function bundled() {
     for (const folder of [place, ...stamped]) mkdirSync(join(dir, folder), { recursive: true });
     await build({
       absWorkingDir: repository,
-      entryPoints: { main: 'src/cli/main.ts', index: 'src/index.ts' },
+      entryPoints: { main: 'src/cli/main.ts', index: 'src/index.ts', thread: 'src/sources/changes/ahead/thread.ts' },
       outdir: join(dir, place),
       bundle: true,
       splitting: true,

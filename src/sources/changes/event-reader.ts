@@ -1,12 +1,13 @@
-import { isAscii, isUtf8 } from 'node:buffer';
 import { unreadable } from '../../project/text-file.ts';
 import { FreshetError, type Problem } from '../../support/errors.ts';
 import { Decoder } from '../events/decoder.ts';
 import type { ChangeEvent } from '../events/event.ts';
 import { EventWriter } from '../events/event-writer.ts';
 import { transactionOfFragment } from '../events/formats/debezium.ts';
-import { type EventTables, labelOf } from '../events/tables.ts';
+import { labelOf } from '../events/labels.ts';
+import type { EventTables } from '../events/tables.ts';
 import type { ChangeWriter, Position, SourceTable } from '../source.ts';
+import { DecodingAhead } from './ahead/decoding-ahead.ts';
 import { type EventFile, type EventFiles, NO_FILES, START_OVER, withFile } from './event-files.ts';
 import { HalfLine } from './half-line.ts';
 import { LineParcel } from './line-parcel.ts';
@@ -40,6 +41,7 @@ export class EventReader {
   #cursor: Cursor;
   readonly #parts: ReaderParts;
   readonly #decoder: Decoder;
+  readonly #ahead: DecodingAhead;
   readonly #parcel: LineParcel;
   readonly #tally: Tally;
   readonly #transactions: Transactions;
@@ -52,6 +54,7 @@ export class EventReader {
     const paused = new Set(followed.filter(({ table }) => tables.pauses.has(labelOf(table))));
     this.#parts = parts;
     this.#decoder = new Decoder(tables, followed, paused);
+    this.#ahead = new DecodingAhead(this.#decoder, tables, followed, parts.table);
     this.#parcel = new LineParcel(tables, parts.table);
     this.#tally = new Tally(from, followed, paused);
     this.#cursor = parsePosition(this.#tally.start);
@@ -129,7 +132,9 @@ export class EventReader {
   }
 
   #readBlock(file: EventFile): boolean {
-    const block = readBlock(this.#parts.files.pathOf(this.file), this.#cursor.offset);
+    const path = this.#parts.files.pathOf(this.file);
+    this.#ahead.ask(path, this.#cursor.offset, file.size);
+    const block = readBlock(path, this.#cursor.offset);
     if (block.checksumAt(0) !== this.#cursor.checksum) throw this.#changed('has been replaced or edited');
     this.#halfLine = block.isWhole || block.bytes.length === 0 ? undefined : new HalfLine(file, this.#cursor.offset);
     if (block.isWhole) {
@@ -146,11 +151,9 @@ export class EventReader {
   /** On an error, the transactions before it are committed and the cursor is left at the faulty line. */
   #decodeLines(block: Block): void {
     const { bytes } = block;
-    const isPlain = isAscii(bytes);
-    const text = bytes.toString(isPlain ? 'latin1' : 'utf8');
     const parcel = this.#parcel;
-    // A line that is not UTF-8 comes in a block of its own.
-    parcel.isText = isPlain || isUtf8(bytes);
+    const text = parcel.open(bytes);
+    const decodedAhead = this.#ahead.take(bytes, this.#cursor.offset);
     let [counted, length] = [0, 0];
     const lengthOf = (characters: number): number => {
       if (characters === text.length) return bytes.length;
@@ -168,10 +171,8 @@ export class EventReader {
     let boundary: number | undefined;
     try {
       while (start < text.length) {
-        const end = text.indexOf('\n', start) + 1 || text.length;
-        // Trimming also takes off a byte order mark.
-        parcel.line = text.slice(start, text[end - 1] === '\n' ? end - 1 : end).trim();
-        const event = this.#decoder.decode(parcel);
+        const end = parcel.take(text, start);
+        const event = decodedAhead?.next() ?? this.#decoder.decode(parcel);
         let place: string | undefined;
         if (event.kind === 'change' && event.origin && !event.table) this.#parts.leftOut.add(labelOf(event.origin));
         if (event.kind === 'change' && event.fault) {

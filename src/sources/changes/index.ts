@@ -1,8 +1,9 @@
 import type { ChangesSettings } from '../../project/sources/changes.ts';
 import { digestOf } from '../../support/digest.ts';
 import { silentReporter } from '../../support/reporter.ts';
+import { labelOf, parseLabel } from '../events/labels.ts';
 import { REJECTS } from '../events/rejects.ts';
-import { EventTables, labelOf, parseLabel } from '../events/tables.ts';
+import { EventTables } from '../events/tables.ts';
 import { type Position, type Source, type SourceContext, type SourceTable, TablesChanged } from '../source.ts';
 import { checkChanges } from './check.ts';
 import { EventFiles } from './event-files.ts';

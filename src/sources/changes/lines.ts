@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { FreshetError } from '../../support/errors.ts';
 import { isJson } from '../../support/json.ts';
 
-const BLOCK_BYTES = 64 * 1024;
+export const BLOCK_BYTES = 64 * 1024;
 const LONGEST_LINE_MB = 256;
 /** How much of what precedes an offset must be unchanged for the file to count as the same. */
 const CHECKED_BYTES = 4096;
@@ -18,10 +18,23 @@ export interface Block {
   checksumAt(length: number): number;
 }
 
+/** A block ends just before a multiple of their size, so that one can be found without reading those before it. */
+export function blockNumberAt(offset: number): number {
+  return Math.round(offset / BLOCK_BYTES);
+}
+
+/** Where a block starts, unless a long line lies there. */
+export function startOfBlock(path: string, number: number): number {
+  const start = (number - 0.5) * BLOCK_BYTES;
+  return start + readRange(path, start, BLOCK_BYTES / 2).lastIndexOf(NEWLINE) + 1;
+}
+
 /** Reads by path each time, so that a file swapped for another is seen. A cached read costs less than a promise. */
 export function readBlock(path: string, offset: number): Block {
   const lead = Math.min(offset, CHECKED_BYTES);
-  for (let wanted = BLOCK_BYTES; wanted <= LONGEST_LINE_MB * 2 ** 20; wanted *= 4) {
+  const usual = (blockNumberAt(offset) + 1) * BLOCK_BYTES - offset;
+  for (let most = BLOCK_BYTES; most <= LONGEST_LINE_MB * 2 ** 20; most *= 4) {
+    const wanted = most === BLOCK_BYTES ? usual : most;
     const buffer = readRange(path, offset - lead, lead + wanted);
     const rest = buffer.subarray(lead);
     const lines = rest.subarray(0, rest.lastIndexOf(NEWLINE) + 1);

@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Problem } from '../../support/errors.ts';
 import type { Reporter } from '../../support/reporter.ts';
@@ -28,9 +27,9 @@ export async function readSample({ files, tables, table, isDone, reporter }: Sam
     for (let [offset, line] = [0, 0]; !isDone(read / 2 ** 20); await nextTurn()) {
       const { bytes, isWhole } = readBlock(files.pathOf(name), offset);
       if (!isWhole) break;
-      parcel.isText = isUtf8(bytes);
-      for (const text of bytes.toString().replace(/\n$/, '').split('\n')) {
-        parcel.line = text.trim();
+      const text = parcel.open(bytes);
+      for (let start = 0; start < text.length; ) {
+        start = parcel.take(text, start);
         line++;
         const event = survey.decode(parcel);
         if (event.kind === 'change' && event.fault)

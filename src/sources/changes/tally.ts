@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { FreshetError } from '../../support/errors.ts';
 import type { EventTable } from '../events/event.ts';
-import { labelOf } from '../events/tables.ts';
+import { labelOf } from '../events/labels.ts';
 import type { Position } from '../source.ts';
 import { START_OVER } from './event-files.ts';
 import { type Backlog, parseNotes } from './position.ts';

@@ -8,12 +8,13 @@ import { debezium } from './formats/debezium.ts';
 import { type Format, type Statement, wrongFormat } from './formats/format.ts';
 import { maxwell } from './formats/maxwell.ts';
 import { plain } from './formats/plain.ts';
+import { parseLabel } from './labels.ts';
 import { Learner } from './learner.ts';
 import { type Image, isImage, type Message, withExactNumbers } from './message.ts';
 import { readChanges } from './row-change.ts';
 import type { RowReader } from './row-reader.ts';
 import { TableFinder } from './table-finder.ts';
-import { type EventTables, parseLabel } from './tables.ts';
+import type { TablesInView } from './tables.ts';
 import { ValueReader } from './values.ts';
 
 const FORMATS: Readonly<Record<NonNullable<EventSettings['format']>, Format>> = {
@@ -46,8 +47,8 @@ export interface Parcel {
 
 /** Turns messages of any format into events for tables. It throws `TablesChanged` when they describe other tables. */
 export class Decoder {
+  readonly values: ValueReader;
   readonly #format: Format;
-  readonly #values: ValueReader;
   readonly #finder: TableFinder;
   readonly #learner: Learner;
   readonly #idle: ReadonlySet<EventTable>;
@@ -55,19 +56,25 @@ export class Decoder {
 
   /** The events of `idle` tables are named, and not read. */
   constructor(
-    tables: EventTables,
+    tables: TablesInView,
     followed: readonly EventTable[],
     idle: ReadonlySet<EventTable> = new Set(),
     reporter: Reporter = tables.context.reporter,
   ) {
     const { format = 'debezium', decimals, unreadable } = tables.settings;
     this.#format = FORMATS[format];
-    this.#values = new ValueReader(decimals ?? (format === 'debezium' ? undefined : 'string'));
-    const options = { values: this.#values, reporter, refusesMisfits: unreadable === 'reject' };
+    this.values = new ValueReader(decimals ?? (format === 'debezium' ? undefined : 'string'));
+    const options = { values: this.values, reporter, refusesMisfits: unreadable === 'reject' };
     this.#finder = new TableFinder(tables, followed, options);
     this.#learner = new Learner(tables, followed);
     this.#idle = idle;
     this.#reporter = reporter;
+  }
+
+  /** The table whose events of this origin it is reading, if it has met one. */
+  tableOf(origin: Origin): EventTable | undefined {
+    const table = this.#finder.foundFor(origin);
+    return table && !this.#idle.has(table) && !this.#learner.watches(table) ? table : undefined;
   }
 
   decode(parcel: Parcel): Event {
@@ -128,7 +135,7 @@ export class Decoder {
     const { operation, warning } = statement;
     if (warning) this.#reporter.warn(`${reader.label}: ${warning}.`);
     if (operation === 'define' || operation === 'none') return NO_CHANGES;
-    this.#values.connector = statement.connector;
+    this.values.connector = statement.connector;
     const { json } = message;
     const reading = { reader, format: this.#format, statement, json, parcel };
     if (json === undefined || !hasAlteredNumber(json)) {

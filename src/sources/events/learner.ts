@@ -3,10 +3,11 @@ import { optionsFor } from '../selection.ts';
 import { TablesChanged } from '../source.ts';
 import type { EventTable } from './event.ts';
 import type { Statement } from './formats/format.ts';
+import { labelOf } from './labels.ts';
 import { isImage } from './message.ts';
 import type { DeclaredColumn } from './schema/schema-file.ts';
 import { evolve, type Shape, sameName } from './schema/shape.ts';
-import { type EventTables, labelOf } from './tables.ts';
+import type { TablesInView } from './tables.ts';
 
 interface Watch {
   readonly shape: Shape;
@@ -19,11 +20,11 @@ interface Watch {
 
 /** Keeps the shapes of tables up with the events that describe them. Whenever one changes, it throws `TablesChanged`. */
 export class Learner {
-  readonly #tables: EventTables;
+  readonly #tables: TablesInView;
   /** A declared table has none. */
   readonly #watches = new Map<EventTable, Watch>();
 
-  constructor(tables: EventTables, followed: readonly EventTable[]) {
+  constructor(tables: TablesInView, followed: readonly EventTable[]) {
     this.#tables = tables;
     for (const own of followed) {
       const shape = tables.shapeOf(own);

@@ -1,16 +1,16 @@
 import { FreshetError } from '../../support/errors.ts';
 import { isSelected } from '../selection.ts';
-import type { EventTable } from './event.ts';
+import type { EventTable, Origin } from './event.ts';
 import { type ReadingOptions, RowReader } from './row-reader.ts';
 import { sameName } from './schema/shape.ts';
-import type { EventTables } from './tables.ts';
+import type { TablesInView } from './tables.ts';
 
 /** `unknown` is a table that the user would follow, if it were declared or described. */
 type Found = RowReader | 'unknown' | 'unwanted';
 
 /** Finds the table that an event belongs to. */
 export class TableFinder {
-  readonly #tables: EventTables;
+  readonly #tables: TablesInView;
   readonly #followed: readonly EventTable[];
   readonly #options: ReadingOptions;
   /** By origin, then by name. */
@@ -18,7 +18,7 @@ export class TableFinder {
   readonly #origins = new Map<EventTable, string>();
   readonly #reported = new Set<string>();
 
-  constructor(tables: EventTables, followed: readonly EventTable[], options: ReadingOptions) {
+  constructor(tables: TablesInView, followed: readonly EventTable[], options: ReadingOptions) {
     this.#tables = tables;
     this.#followed = followed;
     this.#options = options;
@@ -37,6 +37,11 @@ export class TableFinder {
       byName.set(name, found);
     }
     return found;
+  }
+
+  foundFor({ schema, name }: Origin): EventTable | undefined {
+    const found = this.#found.get(schema)?.get(name);
+    return typeof found === 'object' ? found.table : undefined;
   }
 
   /** For the event of an unknown table that carries no schema either. */

@@ -5,20 +5,11 @@ import type { Problem } from '../../support/errors.ts';
 import { hiddenColumns, isSelected, warehouseSchema } from '../selection.ts';
 import { type KnownTable, type SourceContext, type SourceTable, TablesChanged } from '../source.ts';
 import type { EventTable, Origin } from './event.ts';
+import { labelOf } from './labels.ts';
 import { rejectsTable } from './rejects.ts';
 import { toEventTable } from './schema/event-table.ts';
 import { type DeclaredTable, readSchemaFile } from './schema/schema-file.ts';
 import { type Shape, sameName } from './schema/shape.ts';
-
-export function labelOf({ schema, name }: Pick<SourceTable, 'schema' | 'name'>): string {
-  return `${schema}.${name}`;
-}
-
-/** Reads `table` or `schema.table`. */
-export function parseLabel(label: string): Origin {
-  const [, schema = 'public', name = label] = /^([^.]+)\.(.+)$/.exec(label) ?? [];
-  return { schema, name };
-}
 
 /** Why a table waits at an unreadable event. */
 interface Pause {
@@ -26,6 +17,11 @@ interface Pause {
   /** Whether the event may have been corrected. */
   readonly isOutdated?: () => boolean;
 }
+
+/** What decoding needs of them. */
+export type TablesInView = Pick<EventTables, 'settings' | 'declared' | 'selected' | 'shapeOf' | 'learn'> & {
+  readonly context: Pick<SourceContext, 'reporter'>;
+};
 
 /** The tables of a source of events: those that its schema file declares, and those that its events have described. */
 export class EventTables {

@@ -24,7 +24,7 @@ import {
   timestampFromCount,
 } from './times.ts';
 
-type DecimalEncoding = 'string' | 'base64';
+export type DecimalEncoding = 'string' | 'base64';
 
 /** Stands for the connector of Maxwell's events, which hold JSON inline, a SET as an array, and instants in UTC. */
 export const MAXWELL = 'maxwell';
@@ -56,8 +56,9 @@ const COUNT_READERS = new Map<string | undefined, CountReader>([
 export class ValueReader {
   /** The `source.connector` of the event being read. */
   connector: unknown;
+  /** How earlier decimals were written. Nothing else that it has read bears on what it reads next. */
+  seenDecimals: DecimalEncoding | undefined;
   readonly #declaredDecimals: DecimalEncoding | undefined;
-  #seenDecimals: DecimalEncoding | undefined;
 
   constructor(decimals: DecimalEncoding | undefined) {
     this.#declaredDecimals = decimals;
@@ -147,11 +148,11 @@ export class ValueReader {
   #isBase64(text: string): boolean {
     if (this.#declaredDecimals) return this.#declaredDecimals === 'base64';
     if (!isBase64(text) || text === '' || text === 'Infinity') {
-      if (this.#seenDecimals !== 'string' && NUMBER.test(text)) this.#seenDecimals = 'string';
+      if (this.seenDecimals !== 'string' && NUMBER.test(text)) this.seenDecimals = 'string';
       return false;
     }
-    if (text.endsWith('=')) this.#seenDecimals = 'base64';
-    if (this.#seenDecimals) return this.#seenDecimals === 'base64';
+    if (text.endsWith('=')) this.seenDecimals = 'base64';
+    if (this.seenDecimals) return this.seenDecimals === 'base64';
     const isNumber = NUMBER.test(text);
     // Debezium always names its connector. What other programs write as digits or a word is not base64.
     if (this.connector === undefined) return !isNumber && !/^([A-Z]?[a-z]+|[A-Z]+)$/.test(text);

@@ -1,7 +1,7 @@
 import type { Problem } from '../../support/errors.ts';
 import { silentReporter } from '../../support/reporter.ts';
 import type { EventTable } from '../events/event.ts';
-import { labelOf } from '../events/tables.ts';
+import { labelOf } from '../events/labels.ts';
 import { type ChangeWriter, type Position, type SourceTable, TablesChanged } from '../source.ts';
 import { Cluster, type Topic } from './cluster.ts';
 import { ItemWriter } from './item-writer.ts';

@@ -1,8 +1,9 @@
 import { FreshetError, type Problem, present } from '../../support/errors.ts';
 import type { ChangeEvent, EventTable, LogPoint, Provenance, TransactionId } from '../events/event.ts';
 import { EventWriter } from '../events/event-writer.ts';
+import { labelOf } from '../events/labels.ts';
 import { sameName } from '../events/schema/shape.ts';
-import { type EventTables, labelOf } from '../events/tables.ts';
+import type { EventTables } from '../events/tables.ts';
 import type { ChangeWriter, SourceTable } from '../source.ts';
 import type { Partition } from './partition.ts';
 import { formatPosition, type Progress } from './position.ts';

@@ -1,6 +1,6 @@
 import { type Problem, present } from '../../support/errors.ts';
 import type { EventTable } from '../events/event.ts';
-import { labelOf } from '../events/tables.ts';
+import { labelOf } from '../events/labels.ts';
 import type { Extent, Topic } from './cluster.ts';
 import type { Progress, TopicProgress } from './position.ts';
 import { feeds } from './topics.ts';

@@ -1,7 +1,7 @@
 import { present } from '../../support/errors.ts';
 import { Decoder } from '../events/decoder.ts';
 import type { EventTable } from '../events/event.ts';
-import { labelOf } from '../events/tables.ts';
+import { labelOf } from '../events/labels.ts';
 import { TablesChanged } from '../source.ts';
 import { Fetcher } from './fetcher.ts';
 import { problemOf } from './item-writer.ts';

@@ -1,12 +1,11 @@
-import { isUtf8 } from 'node:buffer';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { EventFiles } from '../../../sources/changes/event-files.ts';
 import { LineParcel } from '../../../sources/changes/line-parcel.ts';
 import { readBlock } from '../../../sources/changes/lines.ts';
 import { Decoder } from '../../../sources/events/decoder.ts';
 import type { ChangeEvent, Event, RowChange, TransactionId, Values } from '../../../sources/events/event.ts';
+import { labelOf } from '../../../sources/events/labels.ts';
 import type { DeclaredTable } from '../../../sources/events/schema/schema-file.ts';
-import { labelOf } from '../../../sources/events/tables.ts';
 import { FreshetError } from '../../../support/errors.ts';
 import { silentReporter } from '../../../support/reporter.ts';
 import type { Rehearsal } from '../options.ts';
@@ -65,19 +64,20 @@ function* decodeFiles(files: EventFiles, decoder: Decoder, parcel: LineParcel): 
       const { bytes, isWhole } = readBlock(files.pathOf(name), offset);
       // A recording that was stopped, or is still going on, ends in part of a line.
       if (!isWhole) break;
-      parcel.isText = isUtf8(bytes);
       offset += bytes.length;
-      const lines = bytes.toString().replace(/\n$/, '').split('\n');
-      yield lines.map((text) => {
-        parcel.line = text.trim();
+      const text = parcel.open(bytes);
+      const events: Event[] = [];
+      for (let start = 0; start < text.length; ) {
+        start = parcel.take(text, start);
         line++;
         const event = decoder.decode(parcel);
-        if (event.kind !== 'change' || !event.fault) return event;
-        throw new FreshetError(event.fault.message, {
-          place: `${files.placeOf(name)}:${line}`,
-          hint: hintFor(event.fault.hint),
-        });
-      });
+        if (event.kind === 'change' && event.fault) {
+          const place = `${files.placeOf(name)}:${line}`;
+          throw new FreshetError(event.fault.message, { place, hint: hintFor(event.fault.hint) });
+        }
+        events.push(event);
+      }
+      yield events;
     }
   }
 }

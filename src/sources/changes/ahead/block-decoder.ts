@@ -1,0 +1,67 @@
+import { silentReporter } from '../../../support/reporter.ts';
+import { Decoder } from '../../events/decoder.ts';
+import type { Event, EventTable } from '../../events/event.ts';
+import type { TablesInView } from '../../events/tables.ts';
+import type { DecimalEncoding } from '../../events/values.ts';
+import { LineParcel } from '../line-parcel.ts';
+import { readBlock, startOfBlock } from '../lines.ts';
+import { type Packed, Packer } from './packing.ts';
+
+/** What a second decoder is made from. It can be cloned. */
+export interface Setting extends Pick<TablesInView, 'settings' | 'declared' | 'selected'> {
+  /** Those of `selected` that are followed. */
+  readonly followed: readonly EventTable[];
+  /** Of events that name none. */
+  readonly table: string | undefined;
+}
+
+export interface Request {
+  readonly path: string;
+  readonly block: number;
+  readonly seenDecimals: DecimalEncoding | undefined;
+}
+
+/** It holds for these very bytes, and for a decoder that has seen the same of decimals. */
+export interface Answer extends Packed, Pick<Request, 'seenDecimals'> {
+  readonly offset: number;
+  readonly bytes: Uint8Array;
+}
+
+/** Decodes blocks in any order. A line that would warn, fail or teach the decoder something is left to the reader. */
+export class BlockDecoder {
+  readonly #decoder: Decoder;
+  readonly #parcel: LineParcel;
+  #hasWarned = false;
+
+  constructor({ followed, table, ...known }: Setting) {
+    const warn = (): void => {
+      this.#hasWarned = true;
+    };
+    const tables = {
+      ...known,
+      context: { reporter: { ...silentReporter, warn } },
+      shapeOf: () => undefined,
+      learn: warn,
+    };
+    this.#decoder = new Decoder(tables, followed);
+    this.#parcel = new LineParcel(tables, table);
+  }
+
+  decode({ path, block, seenDecimals }: Request): Answer {
+    const offset = startOfBlock(path, block);
+    const { bytes } = readBlock(path, offset);
+    const text = this.#parcel.open(bytes);
+    const packer = new Packer();
+    this.#decoder.values.seenDecimals = seenDecimals;
+    for (let start = 0; start < text.length; packer.add(this.#decodeLine())) start = this.#parcel.take(text, start);
+    return { ...packer.finish(), offset, bytes, seenDecimals };
+  }
+
+  #decodeLine(): Event | undefined {
+    const { values } = this.#decoder;
+    const { seenDecimals } = values;
+    this.#hasWarned = false;
+    const event = this.#decoder.decode(this.#parcel);
+    return this.#hasWarned || values.seenDecimals !== seenDecimals ? undefined : event;
+  }
+}
