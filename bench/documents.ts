@@ -5,7 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { openWarehouse, type Warehouse } from '../src/index.ts';
 import { Random } from '../test/support/random.ts';
-import { inScratchFolder, percentile, report, seconds } from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { inScratchFolder } from './measure.ts';
 
 /** An order of about 450 bytes: an embedded customer, an address, one to four lines and some tags. */
 function order(id: number, random: Random): string {

@@ -8,7 +8,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { type GatewayStatus, openWarehouse } from '../src/index.ts';
 import { compilePackage } from '../test/support/package.ts';
-import { inScratchFolder, percentile, report, seconds } from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { inScratchFolder } from './measure.ts';
 import { type Setting, withEmptyServer } from './postgres-bulk.ts';
 
 const rows = 200_000;

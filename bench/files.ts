@@ -1,25 +1,29 @@
 import { execFileSync, execSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { copyProject, Marketplace, type MarketplaceOptions, writeWorkload } from '../examples/marketplace/index.ts';
+import { percentile, report } from './figures.ts';
 import { timeFlink, writeEvents } from './flink-job.ts';
-import { inScratchFolder, percentile, report } from './measure.ts';
+import { buildCommand, inScratchFolder, withWarehouse } from './measure.ts';
 
-/** The lines that three runs print. */
-async function timeFreshet(dir: string, options: MarketplaceOptions, changes: number): Promise<string[]> {
+/** The lines that three runs of the built library print. No figure counts unless the last run's models verify. */
+async function timeFreshet(scratch: string, options: MarketplaceOptions, changes: number): Promise<string[]> {
+  const dir = join(scratch, 'project');
+  const library = join(dirname(buildCommand(scratch)), '../index.js');
   await copyProject(dir);
   await writeWorkload(new Marketplace(options), join(dir, 'data'), changes);
-  execSync('sync');
   const script = fileURLToPath(new URL('catch-up-files.ts', import.meta.url));
-  return [1, 2, 3].map(() => {
+  const lines = [1, 2, 3].map(() => {
     rmSync(join(dir, '.freshet'), { recursive: true, force: true });
-    const line = execFileSync(process.execPath, [...process.execArgv, script, dir], {
+    execSync('sync');
+    const line = execFileSync(process.execPath, [...process.execArgv, script, dir, library], {
       stdio: ['ignore', 'pipe', 'inherit'],
     });
     process.stdout.write(line);
     return String(line);
   });
+  return withWarehouse(dir, async () => lines);
 }
 
 /** A backfill and then a backlog from files: Freshet, and then Flink's hand-tuned job. `only` may name freshet alone. */

@@ -1,6 +1,7 @@
 import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
+import { report } from './figures.ts';
 import { type FlinkFigures, type FlinkJob, flinkJobs, timeFlink, writeEvents } from './flink-job.ts';
-import { inScratchFolder, report } from './measure.ts';
+import { inScratchFolder } from './measure.ts';
 
 /** The generated job against one written by hand, with the same options, and then as it is deployed. */
 export function benchFlink(options: MarketplaceOptions, changes: number, only?: readonly string[]): Promise<void> {

@@ -1,5 +1,5 @@
 import { LiveProject } from '../test/support/live-project.ts';
-import { report, seconds } from './measure.ts';
+import { report, seconds } from './figures.ts';
 
 const rows = (count: number): string => `select ['MYR', 'IDR', 'SGD'][i % 3 + 1] as currency,
   ['Asia/Kuala_Lumpur', 'Asia/Jakarta', 'Asia/Singapore'][i % 3 + 1] as zone,

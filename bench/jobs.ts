@@ -5,7 +5,8 @@ import pg from 'pg';
 import { defineJob, runJob } from '../src/index.ts';
 import { startMysql } from '../test/support/mysql.ts';
 import { startPostgres } from '../test/support/postgres.ts';
-import { inScratchFolder, percentile, report, seconds, withWarehouse } from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { inScratchFolder, withWarehouse } from './measure.ts';
 
 const windows = 1000;
 const rounds = 3;

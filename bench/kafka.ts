@@ -12,7 +12,8 @@ import {
 } from '../examples/marketplace/index.ts';
 import { takeOverWarehouse } from '../src/index.ts';
 import { type Kafka, type Sent, startKafka } from '../test/support/kafka.ts';
-import { inScratchFolder, percentile, report, runOnce, seconds, withWarehouse } from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { inScratchFolder, runOnce, withWarehouse } from './measure.ts';
 
 /** Enough that the mock, which keeps 5 MB of each partition, drops nothing at the default size. */
 const PARTITIONS = 12;

@@ -11,7 +11,8 @@ import { openWarehouse } from '../src/index.ts';
 import { loadProject } from '../src/project/load.ts';
 import { quoteText } from '../src/sql/quote.ts';
 import { Store } from '../src/store/store.ts';
-import { inScratchFolder, report, runOnce, seconds } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder, runOnce } from './measure.ts';
 
 const [changedOrders, recentOrders] = [1000, 20_000];
 

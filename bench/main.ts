@@ -8,6 +8,7 @@ import { benchFailover } from './failover.ts';
 import { benchFiles } from './files.ts';
 import { benchFlink } from './flink.ts';
 import { benchFunctions } from './functions.ts';
+import { benchIdle } from './idle.ts';
 import { benchJobs } from './jobs.ts';
 import { benchKafka } from './kafka.ts';
 import { benchLake } from './lake.ts';
@@ -47,6 +48,7 @@ const benchmarks: Readonly<Record<string, () => Promise<void>>> = {
     for (const orders of values.orders ? [0] : [1_000_000, 10_000_000]) await benchSmallTicks(sized(orders));
   },
   latency: () => benchLatency(sized(1_000_000), 1000, 60),
+  idle: benchIdle,
   reprocess: () => benchReprocess(sized(1_000_000), 1000),
   copy: () => benchFirstCopy(sized(1_000_000)),
   transaction: () => benchHugeTransaction(),

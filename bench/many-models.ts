@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { percentile, report, seconds } from './figures.ts';
 import { writeManyModels } from './many-models-project.ts';
-import { buildCommand, inScratchFolder, percentile, report, seconds, whileRunning, withWarehouse } from './measure.ts';
+import { buildCommand, inScratchFolder, whileRunning, withWarehouse } from './measure.ts';
 
 const [starts, warmUpTicks, timedTicks] = [3, 5, 20];
 

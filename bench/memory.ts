@@ -10,7 +10,8 @@ import { promisify } from 'node:util';
 import { compilePackage, peakBytes, tellPeak } from '../test/support/package.ts';
 import { freePort } from '../test/support/servers.ts';
 import { writeOrders } from './documents.ts';
-import { inScratchFolder, report } from './measure.ts';
+import { report } from './figures.ts';
+import { inScratchFolder } from './measure.ts';
 import { type Setting, withEmptyServer } from './postgres-bulk.ts';
 
 const run = promisify(execFile);

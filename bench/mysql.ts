@@ -14,7 +14,8 @@ import {
   toSql,
 } from '../examples/marketplace/index.ts';
 import { clientProgram, type Flavor, startMysql } from '../test/support/mysql.ts';
-import { inScratchFolder, report, requireExactMirror, runOnce, seconds, withWarehouse } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder, requireExactMirror, runOnce, withWarehouse } from './measure.ts';
 
 interface Setting {
   /** A project with the source `shop` and no models. */

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { startMysql } from '../test/support/mysql.ts';
 import { startPostgres } from '../test/support/postgres.ts';
-import { inScratchFolder, report, runOnce, seconds, withWarehouse } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder, runOnce, withWarehouse } from './measure.ts';
 
 const rounds = 2;
 

@@ -7,7 +7,8 @@ import { promisify } from 'node:util';
 import pg from 'pg';
 import { loadPostgres, Marketplace, type MarketplaceOptions } from '../examples/marketplace/index.ts';
 import { type PostgresServer, startPostgres } from '../test/support/postgres.ts';
-import { inScratchFolder, report, requireExactMirror, runOnce, seconds } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder, requireExactMirror, runOnce } from './measure.ts';
 
 export interface Setting {
   /** A project with the source `shop` and no models. */

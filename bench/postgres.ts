@@ -6,16 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { copyProject, type Marketplace, type MarketplaceOptions, toSql } from '../examples/marketplace/index.ts';
 import type { Warehouse } from '../src/index.ts';
-import {
-  againstRebuild,
-  percentile,
-  rebuildAll,
-  report,
-  runOnce,
-  seconds,
-  whileRunning,
-  withWarehouse,
-} from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { againstRebuild, rebuildAll, runOnce, whileRunning, withWarehouse } from './measure.ts';
 import { loadMarketplace, type Setting, withEmptyServer } from './postgres-bulk.ts';
 
 interface Copied extends Setting {
@@ -113,14 +105,19 @@ export function underLoad(
   });
 }
 
+/** A run that has just started has to read its tables from disk, and plan its statements. That is reported apart. */
+const warmUpSeconds = 10;
+
 export function benchLatency(options: MarketplaceOptions, changesPerSecond: number, duration: number): Promise<void> {
   return withCopiedMarketplace(options, async (setting) => {
     const { dir } = setting;
     const { rate, ...load } = await withWarehouse(dir, (warehouse) =>
-      underLoad(setting, warehouse, changesPerSecond, (elapsed) => elapsed < duration),
+      underLoad(setting, warehouse, changesPerSecond, (elapsed) => elapsed < warmUpSeconds + duration),
     );
-    const lags = load.lags.map(({ ms }) => ms);
-    const rebuild = await rebuildAll(dir);
+    const warmAt = (load.lags[0]?.at ?? 0) + 1000 * warmUpSeconds;
+    const lags = load.lags.flatMap(({ at, ms }) => (at < warmAt ? [] : ms));
+    const first = load.lags.flatMap(({ at, ms }) => (at < warmAt ? ms : []));
+    const rebuild = await rebuildAll(dir, options.orders > 1_000_000 ? 1 : 3);
     const p99 = percentile(lags, 0.99);
     report('latency', {
       orders: options.orders,
@@ -128,6 +125,7 @@ export function benchLatency(options: MarketplaceOptions, changesPerSecond: numb
       p50_ms: percentile(lags, 0.5),
       p99_ms: p99,
       max_ms: percentile(lags, 1),
+      warm_up_max_ms: percentile(first, 1),
       ...againstRebuild(rebuild, p99),
     });
   });

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MarketplaceOptions } from '../examples/marketplace/index.ts';
 import type { Applied, Warehouse } from '../src/index.ts';
-import { percentile, rebuildAll, report, withWarehouse } from './measure.ts';
+import { percentile, report } from './figures.ts';
+import { rebuildAll, withWarehouse } from './measure.ts';
 import { underLoad, withCopiedMarketplace } from './postgres.ts';
 
 const calmMs = 12_000;

@@ -15,17 +15,8 @@ import {
 } from '../examples/marketplace/index.ts';
 import type { TickReport, Warehouse } from '../src/index.ts';
 import { remoteService } from '../src/server/client.ts';
-import {
-  buildCommand,
-  inScratchFolder,
-  mean,
-  percentile,
-  report,
-  runOnce,
-  seconds,
-  whileRunning,
-  withWarehouse,
-} from './measure.ts';
+import { mean, percentile, report, seconds } from './figures.ts';
+import { buildCommand, inScratchFolder, runOnce, whileRunning, withWarehouse } from './measure.ts';
 import type { Order } from './serving-load.ts';
 
 const CHANGES_PER_SECOND = 1000;

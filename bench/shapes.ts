@@ -10,15 +10,8 @@ import { quoteText } from '../src/sql/quote.ts';
 import { scratchQuery } from '../src/store/engine.ts';
 import { Store } from '../src/store/store.ts';
 import { present } from '../src/support/errors.ts';
-import {
-  inScratchFolder,
-  percentile,
-  rebuildSeconds,
-  report,
-  seconds,
-  whileRunning,
-  withWarehouse,
-} from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { inScratchFolder, rebuildSeconds, whileRunning, withWarehouse } from './measure.ts';
 import { type Shape, shapes, shapeTables } from './shape-queries.ts';
 
 const warmUpTicks = 2;

@@ -12,7 +12,8 @@ import { openWarehouse, type Warehouse } from '../src/index.ts';
 import { loadProject } from '../src/project/load.ts';
 import { quoteText } from '../src/sql/quote.ts';
 import { Store } from '../src/store/store.ts';
-import { inScratchFolder, report, runOnce, seconds, whileRunning } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder, runOnce, whileRunning } from './measure.ts';
 import { type Destination, destinations } from './sink-destinations.ts';
 
 const usual = ['postgres', 'clickhouse', 'redis'];

@@ -7,17 +7,8 @@ import {
   toDebezium,
   writeStartingRows,
 } from '../examples/marketplace/index.ts';
-import {
-  againstRebuild,
-  inScratchFolder,
-  mean,
-  percentile,
-  rebuildAll,
-  report,
-  runOnce,
-  whileRunning,
-  withWarehouse,
-} from './measure.ts';
+import { mean, percentile, report } from './figures.ts';
+import { againstRebuild, inScratchFolder, rebuildAll, runOnce, whileRunning, withWarehouse } from './measure.ts';
 
 const warmUpTicks = 20;
 const timedTicks = 300;

@@ -9,7 +9,8 @@ import { openWarehouse, type Warehouse } from '../src/index.ts';
 import { startMysql } from '../test/support/mysql.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { Random } from '../test/support/random.ts';
-import { inScratchFolder, report, seconds } from './measure.ts';
+import { report, seconds } from './figures.ts';
+import { inScratchFolder } from './measure.ts';
 import { loadMysql } from './mysql.ts';
 
 type Dialect = 'postgres' | 'mysql';

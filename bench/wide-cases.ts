@@ -48,7 +48,7 @@ function columns(scale: number): WideCase {
   };
 }
 
-function tables(scale: number): WideCase {
+export function manyTables(scale: number): WideCase {
   const count = 50 * scale;
   const create = (
     at: number,
@@ -143,7 +143,7 @@ function chain(scale: number): WideCase {
 
 export const wideCases: Readonly<Record<string, (scale: number) => WideCase>> = {
   columns,
-  tables,
+  tables: manyTables,
   keys,
   'hot-key': hotKey,
   chain,

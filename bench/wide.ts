@@ -1,25 +1,16 @@
 import { execFile } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import type { Warehouse } from '../src/index.ts';
 import { freePort } from '../test/support/servers.ts';
-import {
-  buildCommand,
-  inScratchFolder,
-  percentile,
-  report,
-  runOnce,
-  seconds,
-  whileRunning,
-  withWarehouse,
-} from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { buildCommand, inScratchFolder, runOnce, whileRunning, withWarehouse } from './measure.ts';
 import { type Setting, withEmptyServer } from './postgres-bulk.ts';
 import { type WideCase, wideCases } from './wide-cases.ts';
 
-const [warmUpChanges, timedChanges, requestRounds, idleSeconds] = [4, 9, 3, 3];
+const [warmUpChanges, timedChanges, requestRounds] = [4, 9, 3];
 const tellCpu = 'data:text/javascript,process.on("exit", () => console.error(JSON.stringify(process.cpuUsage())))';
 
 /** CPU time is that of this process, which holds the warehouse and its clients, and of the command. It is not PostgreSQL's. */
@@ -127,7 +118,6 @@ async function timeCase(trial: Trial): Promise<void> {
       const change = (): Promise<void> => client.query(shape.change).then(() => visible(++changes));
       while (changes < warmUpChanges) await change();
       await timings.time('one-change', change, timedChanges);
-      await timings.time(`idle-${idleSeconds}-seconds`, () => sleep(idleSeconds * 1000));
       await timeReads(trial, warehouse);
       await timings.time('verify-source', () => warehouse.verifySources().then(requireMatches));
     });

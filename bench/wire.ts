@@ -6,7 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type pg from 'pg';
 import { freePort } from '../test/support/servers.ts';
-import { percentile, report, runOnce, seconds, withWarehouse } from './measure.ts';
+import { percentile, report, seconds } from './figures.ts';
+import { runOnce, withWarehouse } from './measure.ts';
 import { withEmptyServer } from './postgres-bulk.ts';
 
 const run = promisify(execFile);
