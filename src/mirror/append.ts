@@ -56,7 +56,7 @@ export function appendEvents(to: Destination, events: Events | undefined): Promi
   if (!isExpired) return addRows(session, table, added);
   return exchangeRows(session, table, {
     rows: `select *, 1 as w from (${added})`,
-    deleting: `where ${isExpired}`,
+    replacing: `where ${isExpired}`,
     read,
   });
 }

@@ -21,7 +21,7 @@ async function applyByKey({ session, mirror, read, hasReaders }: Destination, ev
   if (areMany(events)) return exchangeInSteps(session, table, { rows, read });
   return exchangeRows(session, table, {
     rows,
-    deleting: `using fresh where ${sameColumnsSql(table.key, 't', 'fresh')}`,
+    replacing: `semi join fresh on ${sameColumnsSql(table.key, 't', 'fresh')}`,
     read,
   });
 }

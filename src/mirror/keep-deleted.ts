@@ -34,7 +34,7 @@ export async function applyKeepingDeleted(
     select t.* replace (true as deleted), (is_moved is not true)::integer
     from ${storedName(table)} t ${truncation === undefined ? '' : 'left'} join ends on ${same('t', 'ends')}
     anti join images on ${same('t', 'images')} where not t.deleted`;
-  return exchangeRows(session, table, { rows, deleting: `using fresh where ${same('t', 'fresh')}`, read });
+  return exchangeRows(session, table, { rows, replacing: `semi join fresh on ${same('t', 'fresh')}`, read });
 }
 
 const remedy = 'Undo that change, or run once with `deletes: apply`, which drops them.';

@@ -12,7 +12,7 @@ export function mendRows({ session, mirror, read }: Destination, corrections: st
     : `from ${corrections}`;
   return exchangeRows(session, table, {
     rows,
-    deleting: `using fresh where ${sameColumnsSql(table.key, 't', 'fresh')}`,
+    replacing: `semi join fresh on ${sameColumnsSql(table.key, 't', 'fresh')}`,
     read,
   });
 }

@@ -76,37 +76,42 @@ export function keepDelta(session: Session, table: Table, select: string, ctes?:
 }
 
 export interface Exchange {
-  /** The new rows, with a weight `w` of 1, or of 0 for those that only mark a key. `deleting` knows them as `fresh`. */
+  /** The new rows, with a weight `w` of 1, or of 0 for those that only mark a key. `replacing` knows them as `fresh`. */
   readonly rows: string;
-  /** The rest of a DELETE from the table, which is `t`. */
-  readonly deleting: string;
+  /** A semi join or a WHERE that picks the rows to delete from the table, which is `t`. */
+  readonly replacing: string;
   /** The columns that later stages read, and so all that the delta needs of the deleted rows. */
   readonly read: readonly string[] | undefined;
 }
 
-/** Deletes some rows and inserts others, and leaves both in the delta. */
+/** Deletes some rows and inserts others, and leaves both in the delta. DELETE with RETURNING would read every column. */
 export async function exchangeRows(
   session: Session,
   table: Table,
-  { rows, deleting, read = [] }: Exchange,
+  { rows, replacing, read = [] }: Exchange,
 ): Promise<Change> {
-  const gone = table.columns.map(({ name }) => (read.includes(name) ? name : `null as ${name}`));
-  // With the branches of the union the other way round, DuckDB deadlocks on deletes of some 150,000 rows.
-  const inDelta = await keepDelta(
-    session,
-    table,
-    `select ${gone.join(', ')}, -1 as w from gone union all from fresh where w > 0`,
-    `fresh as (${rows}), gone as (delete from ${storedName(table)} t ${deleting} returning ${read.map((name) => `t.${name}`).join(', ') || 1})`,
+  const gone = table.columns.map(({ name }) => `${read.includes(name) ? `t.${name}` : 'null'} as ${name}`);
+  const inDelta = await session.keep(
+    deltaName(table),
+    `select ${gone.join(', ')}, -1 as w, t.rowid as row_id from ${storedName(table)} t ${replacing}
+    union all select *, null from fresh where w > 0`,
+    `fresh as (${rows})`,
   );
-  const added = inDelta > 0 ? await insertAdded(session, table) : 0;
-  return { added, removed: inDelta - added };
+  return applyDelta(session, table, inDelta);
+}
+
+/** Writes a delta of so many rows to its table. Those that go have their `row_id`. */
+export async function applyDelta(session: Session, table: Table, rows: number): Promise<Change> {
+  const added = rows > 0 ? await insertAdded(session, table) : 0;
+  const deleting = `delete from ${storedName(table)} t using ${deltaName(table)} d where t.rowid = d.row_id and d.w < 0`;
+  return { added, removed: added < rows ? await session.run(deleting) : 0 };
 }
 
 /** As `exchangeRows` by key, in steps that each need little memory, for millions of rows. */
 export async function exchangeInSteps(
   session: Session,
   table: Table,
-  { rows, read = [] }: Omit<Exchange, 'deleting'>,
+  { rows, read = [] }: Omit<Exchange, 'replacing'>,
 ): Promise<Change> {
   const delta = deltaName(table);
   await keepDelta(session, table, rows);
@@ -142,11 +147,7 @@ export async function writeNet(session: Session, table: Table, parts: readonly W
     delta,
     `select ${columnList(table)}, sign(w)::integer as w, unnest(if(w < 0, row_ids[1 : -w], range(w))) as row_id from (${netSql(table.columns, parts)})`,
   );
-  if (rows === 0) return noChange;
-  const removed = await session.run(
-    `delete from ${storedName(table)} t using ${delta} d where t.rowid = d.row_id and d.w < 0`,
-  );
-  return { removed, added: removed < rows ? await insertAdded(session, table) : 0 };
+  return applyDelta(session, table, rows);
 }
 
 /** Makes the stored rows that `scope` picks (a join on `t`, or nothing for all) equal to `select`. */

@@ -150,7 +150,7 @@ export class Derivation implements Bookkeeper {
     if (!isLosing) return addRows(session, table, fresh, readers.hasReaders(table));
     return exchangeRows(session, table, {
       rows: `select *, 1 as w from (${fresh})`,
-      deleting: `where t.owner ${isDead}`,
+      replacing: `where t.owner ${isDead}`,
       read: readers.columnsRead(table),
     });
   }

@@ -60,7 +60,7 @@ export function addVersions({ session, mirror, table, read }: Ledger, steps: str
     from dated ${byRow}`;
   return exchangeRows(session, table, {
     rows,
-    deleting: `using fresh where ${sameKey('t', 'fresh')} and t.valid_from = fresh.valid_from and t.${isOpen}`,
+    replacing: `semi join fresh on ${sameKey('t', 'fresh')} and t.valid_from = fresh.valid_from where t.${isOpen}`,
     read,
   });
 }

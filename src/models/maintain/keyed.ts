@@ -85,7 +85,7 @@ async function rewrite(
   const change = keys
     ? await exchangeRows(session, table, {
         rows: `select *, 1 as w from (${select})`,
-        deleting: `using ${keys} where ${on}`,
+        replacing: `semi join ${keys} on ${on}`,
         read: tick.columnsRead(table),
       })
     : await addRows(session, table, select);
