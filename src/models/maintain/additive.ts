@@ -90,6 +90,7 @@ export async function maintainAdditive(
   const isLost = totals.flatMap((total) => total.isLost ?? []);
   const weight = isLost.length > 0 ? `if(${isLost.join(' or ')}, 0, 1)` : '1';
   const delta = deltaName(table);
+  // With the branches of the union the other way round, DuckDB can deadlock on a large delete.
   const written = await keepDelta(
     session,
     table,
