@@ -10,6 +10,7 @@ const cellWords = cellBytes / 4;
 export const inlineBytes = 12;
 /** Up to this, a loop is quicker than a call. */
 const loopedBytes = 48;
+const loopedCharacters = 64;
 
 /** Whether a row is not NULL. With no bits, none is NULL. */
 export function isValid(validity: Uint8Array | null | undefined, row: number): boolean {
@@ -19,6 +20,17 @@ export function isValid(validity: Uint8Array | null | undefined, row: number): b
 function copyBytes(from: Uint8Array, start: number, end: number, to: Uint8Array, at: number): void {
   if (end - start > loopedBytes) to.set(new Uint8Array(from.buffer, from.byteOffset + start, end - start), at);
   else for (let index = start, target = at; index < end; index++) to[target++] = from[index] as number;
+}
+
+/** Returns whether the text was all ASCII. If not, what it wrote is of no use. */
+function copyAscii(text: string, to: Uint8Array, at: number): boolean {
+  let allBits = 0;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    allBits |= code;
+    to[at + index] = code;
+  }
+  return allBits < 0x80;
 }
 
 /** A column's long values. A zero follows each, so that the whole is valid UTF-8 only if each is. */
@@ -45,6 +57,20 @@ class Heap {
     }
     this.bytes[start + size] = 0;
     return start;
+  }
+
+  add(text: string): void {
+    const start = this.length;
+    const isShort = text.length <= loopedCharacters;
+    if (isShort) this.claim(text.length);
+    if (!isShort || !copyAscii(text, this.bytes, start)) {
+      this.length = start;
+      this.claim(Buffer.byteLength(text));
+      this.bytes.write(text, start);
+    }
+    this.lastText = text;
+    this.lastStart = start;
+    this.lastEnd = this.length - 1;
   }
 }
 
@@ -113,27 +139,15 @@ export class Slab {
   /** Returns whether the text was short, and all ASCII. */
   #setShort(cell: number, text: string): boolean {
     if (text.length > inlineBytes) return false;
-    const cells = this.#cells;
-    const start = cell * cellBytes;
-    let allBits = 0;
-    for (let index = 0; index < text.length; index++) {
-      const code = text.charCodeAt(index);
-      allBits |= code;
-      cells[start + 4 + index] = code;
-    }
-    cells[start] = text.length;
-    return allBits < 0x80;
+    this.#cells[cell * cellBytes] = text.length;
+    return copyAscii(text, this.#cells, cell * cellBytes + 4);
   }
 
   setText(column: number, text: string): void {
     const cell = this.#claim(column);
     if (this.#setShort(cell, text)) return;
     const heap = this.#heaps[column] ?? this.#addHeap(column);
-    if (text !== heap.lastText) {
-      heap.lastText = text;
-      heap.lastStart = heap.claim(Buffer.byteLength(text));
-      heap.lastEnd = heap.lastStart + heap.bytes.write(text, heap.lastStart);
-    }
+    if (text !== heap.lastText) heap.add(text);
     if (heap.lastEnd - heap.lastStart > inlineBytes) this.#setInHeap(cell, heap, heap.lastStart, heap.lastEnd);
     else this.#setInline(cell, heap.bytes, heap.lastStart, heap.lastEnd);
   }

@@ -11,7 +11,7 @@ import { DecodingAhead } from './ahead/decoding-ahead.ts';
 import { type EventFile, type EventFiles, NO_FILES, START_OVER, withFile } from './event-files.ts';
 import { HalfLine } from './half-line.ts';
 import { LineParcel } from './line-parcel.ts';
-import { type Block, LineCounter, readBlock, watchLine } from './lines.ts';
+import { type Block, LineCounter, readBlock, roomForBlocks, watchLine } from './lines.ts';
 import { type Cursor, formatPosition, type Notes, parsePosition } from './position.ts';
 import { ReplayEnds } from './replay.ts';
 import { Tally } from './tally.ts';
@@ -47,6 +47,7 @@ export class EventReader {
   readonly #transactions: Transactions;
   readonly #replayEnds: ReplayEnds;
   readonly #lines = new LineCounter();
+  readonly #room = roomForBlocks();
 
   constructor(from: Position, parts: ReaderParts) {
     const { tables, wanted, into } = parts;
@@ -134,7 +135,7 @@ export class EventReader {
   #readBlock(file: EventFile): boolean {
     const path = this.#parts.files.pathOf(this.file);
     this.#ahead.ask(path, this.#cursor.offset, file.size);
-    const block = readBlock(path, this.#cursor.offset);
+    const block = readBlock(path, this.#cursor.offset, this.#room);
     if (block.checksumAt(0) !== this.#cursor.checksum) throw this.#changed('has been replaced or edited');
     this.#halfLine = block.isWhole || block.bytes.length === 0 ? undefined : new HalfLine(file, this.#cursor.offset);
     if (block.isWhole) {

@@ -29,13 +29,18 @@ export function startOfBlock(path: string, number: number): number {
   return start + readRange(path, start, BLOCK_BYTES / 2).lastIndexOf(NEWLINE) + 1;
 }
 
+/** For a reader that is done with each block before it reads the next. A buffer for each would keep the collector busy. */
+export function roomForBlocks(): Buffer {
+  return Buffer.allocUnsafe(2 * BLOCK_BYTES);
+}
+
 /** Reads by path each time, so that a file swapped for another is seen. A cached read costs less than a promise. */
-export function readBlock(path: string, offset: number): Block {
+export function readBlock(path: string, offset: number, room?: Buffer): Block {
   const lead = Math.min(offset, CHECKED_BYTES);
   const usual = (blockNumberAt(offset) + 1) * BLOCK_BYTES - offset;
   for (let most = BLOCK_BYTES; most <= LONGEST_LINE_MB * 2 ** 20; most *= 4) {
     const wanted = most === BLOCK_BYTES ? usual : most;
-    const buffer = readRange(path, offset - lead, lead + wanted);
+    const buffer = readRange(path, offset - lead, lead + wanted, room);
     const rest = buffer.subarray(lead);
     const lines = rest.subarray(0, rest.lastIndexOf(NEWLINE) + 1);
     if (lines.length === 0 && rest.length === wanted) continue;
@@ -48,10 +53,10 @@ export function readBlock(path: string, offset: number): Block {
   throw new FreshetError(`The line is longer than ${LONGEST_LINE_MB} MB`, { hint: 'Write one event on each line.' });
 }
 
-export function readRange(path: string, start: number, length: number): Buffer {
+export function readRange(path: string, start: number, length: number, room?: Buffer): Buffer {
   const descriptor = openSync(path, 'r');
   try {
-    const buffer = Buffer.allocUnsafe(length);
+    const buffer = room && room.length >= length ? room : Buffer.allocUnsafe(length);
     return buffer.subarray(0, readSync(descriptor, buffer, 0, length, start));
   } finally {
     closeSync(descriptor);

@@ -13,7 +13,7 @@ import { Unpacker } from './packing.ts';
 const [LEAST_BYTES, LEAST_MEMORY] = [16e6, 2e9];
 /** Far enough for an answer to come before the reader does. */
 const BLOCKS_AHEAD = 32;
-const MOST_REQUESTS = 4;
+const MOST_REQUESTS = 8;
 const IDLE_MS = 1000;
 /** Node starts no thread from TypeScript, so only the built package has one. */
 const CAN_START = import.meta.url.endsWith('.js') && availableParallelism() > 1;
