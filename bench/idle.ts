@@ -6,27 +6,30 @@ import { runOnce, whileRunning, withWarehouse } from './measure.ts';
 import { withEmptyServer } from './postgres-bulk.ts';
 import { manyTables } from './wide-cases.ts';
 
-/** The first is long enough for the checkpoint that follows a change. */
-const [settlingMs, timedMs] = [10_000, 60_000];
+/** After the last change come a checkpoint, the freeing of plans, and V8's shrinking of its heap. Each happens once. */
+const [settlingMs, settledMs] = [100_000, 60_000];
 
-/** The share of a core that a run takes while nothing changes, following 50 tables of PostgreSQL and then 500. */
-export async function benchIdle(): Promise<void> {
-  for (const shape of [manyTables(1), manyTables(10)]) {
-    await withEmptyServer(async ({ dir, client }) => {
-      await client.query(`${shape.schema}; analyze`);
-      for (const [name, sql] of Object.entries(shape.models)) writeFileSync(join(dir, 'models', `${name}.sql`), sql);
-      await runOnce(dir);
-      await withWarehouse(dir, (warehouse) =>
-        whileRunning(warehouse, async (visible) => {
-          await client.query(shape.change);
-          await visible(1);
-          await sleep(settlingMs);
-          const before = process.cpuUsage();
-          await sleep(timedMs);
-          const { user, system } = process.cpuUsage(before);
-          report(`idle ${shape.size}`, { percent_of_core: (user + system) / 10 / timedMs });
-        }),
-      );
-    });
-  }
+async function percentOfCore(ms: number): Promise<number> {
+  const before = process.cpuUsage();
+  await sleep(ms);
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 10 / ms;
+}
+
+/** What a run that follows 500 tables of PostgreSQL takes while nothing changes. */
+export function benchIdle(): Promise<void> {
+  const shape = manyTables(10);
+  return withEmptyServer(async ({ dir, client }) => {
+    await client.query(`${shape.schema}; analyze`);
+    for (const [name, sql] of Object.entries(shape.models)) writeFileSync(join(dir, 'models', `${name}.sql`), sql);
+    await runOnce(dir);
+    await withWarehouse(dir, (warehouse) =>
+      whileRunning(warehouse, async (visible) => {
+        await client.query(shape.change);
+        await visible(1);
+        const settling = await percentOfCore(settlingMs);
+        report('idle', { settling_percent: settling, settled_percent: await percentOfCore(settledMs) });
+      }),
+    );
+  });
 }
