@@ -77,6 +77,14 @@ test("a plan that takes an idle one's place runs its own statement", async () =>
   expect(await session.rows('select count(*) from first union all select count(*) from second')).toEqual([[12], [12]]);
 });
 
+test('an ASOF join, whose plan cannot run twice, is planned each time', async () => {
+  await session.run('create table many as select range % 7 as k, range as n from range(500)');
+  const select = 'select sum(b.n)::integer from many a asof left join many b on a.k = b.k and a.n > b.n';
+  await warm(() => keptRows(select));
+  expect(await keptRows(select)).toEqual([[(492 * 493) / 2]]);
+  expect(ran().some((sql) => sql.includes('asof'))).toBe(true);
+});
+
 test('a subquery, whose plan does rest on whether a column has a NULL, is planned each time', async () => {
   const select = 'select a from t where a + 10 not in (select a from u)';
   await warm(() => keptRows(select));
