@@ -101,7 +101,7 @@ export async function exchangeRows(
 }
 
 /** Writes a delta of so many rows to its table. Those that go have their `row_id`. */
-export async function applyDelta(session: Session, table: Table, rows: number): Promise<Change> {
+async function applyDelta(session: Session, table: Table, rows: number): Promise<Change> {
   const added = rows > 0 ? await insertAdded(session, table) : 0;
   const deleting = `delete from ${storedName(table)} t using ${deltaName(table)} d where t.rowid = d.row_id and d.w < 0`;
   return { added, removed: added < rows ? await session.run(deleting) : 0 };
